@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from learner.arrays import Ints
-from learner.inputs.extent import Extent, Reach
+from learner.inputs.extent import MARGIN, Extent, Reach
 from learner.link import Link
 from learner.model import Model
 from learner.selection.calibration import fit_link, least_error_cut
@@ -30,7 +30,7 @@ def assemble(data: TrainingSet, rows: Ints | slice, plan: Plan, fitted: Fitted) 
             return replace(model, reach=Reach.fit(model.points(inputs)))
         return model
     if model.reach is None and plan.recipe.degree > 1:
-        model = replace(model, reach=Reach.fit(model.points(inputs), margin=1.5))
+        model = replace(model, reach=Reach.fit(model.points(inputs), margin=MARGIN))
     return replace(model, link=_link(data, rows, plan, model), threshold=data.spec.threshold)
 
 

@@ -61,7 +61,7 @@ class _HermiteEstimator(BaseEstimator):  # type: ignore[misc]
     def extrapolated(self, X: Any) -> Array:
         """Whether each row is unlike the training data: far out, or with a new level or gap."""
         rows = self.model_rows(X)
-        return np.isin(np.arange(len(rows)), self.model_.predict(rows).extrapolated)
+        return self.model_.predict(rows).extrapolated
 
     def model_rows(self, X: Any) -> Any:
         """X as the model reads it: checked, and without the columns that it left out."""

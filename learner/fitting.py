@@ -131,15 +131,10 @@ def _report(
     notices: list[Notice],
 ) -> Fit:
     ending = ending_notices(data.spec, fitted.report, timed_out=plan.timed_out)
-    classes, positive = model.classes, model.positive
     summary = FitSummary(
         **plan.recipe.described(fitted, data.spec.degree),
-        task=model.task,
+        **model.facts(),
         n_rows=data.n_rows,
-        features=model.features,
-        classes=classes,
-        positive_label=None if classes is None or positive is None else classes[positive],
-        threshold=None if positive is None else model.threshold or 0.5,
         directions=describe_directions(model),
         solver=fitted.report,
         score_name=score_name(data),

@@ -7,20 +7,14 @@ import numpy as np
 from scipy.special import betaincinv, stdtrit
 
 from learner.arrays import Floats, Ints, Mask
-from learner.errors import InvalidData
-from learner.inputs.labels import check_weights, known_labels
 from learner.model import Model
 from learner.reports import ClassRecall, Estimate, Metrics, Notice, Scores
 
 
 def evaluate(model: Model, table: Any, labels: Any, weights: Any = None) -> Metrics:
     """Rows without a label are skipped. The baseline is the best constant for these rows."""
-    inputs, known = model.read(table), known_labels(labels, model.classes, model.positive)
-    if len(inputs) != len(known.kept):
-        raise InvalidData("invalid_labels", f"Got {len(inputs)} rows and {len(known.kept)} labels.")
-    row_weights = check_weights(weights, len(inputs))[known.kept]
-    used = check_weights(row_weights, len(row_weights)) > 0
-    return measure(model, inputs[known.kept][used], known.values[used], row_weights[used])
+    inputs, known, masses = model.read_labelled(table, labels, weights)
+    return measure(model, inputs, known.values, masses)
 
 
 def measure(model: Model, inputs: Floats, values: Floats, weights: Floats) -> Metrics:

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from learner import plain
-from learner.arrays import Array, Floats, Ints
+from learner.arrays import Array, Floats, Ints, Mask
 from learner.errors import InvalidData, InvalidSpec
 from learner.inputs.encoding import VALUE, Encoder
-from learner.inputs.extent import Extent, Reach
+from learner.inputs.extent import Extent, Reach, held
+from learner.inputs.labels import Labels, known_labels, usable_rows
 from learner.inputs.laws import Law
 from learner.inputs.table import column_array, read_rows
 from learner.link import Link
@@ -23,7 +24,7 @@ from learner.spec import Label, Task
 @dataclass(frozen=True)
 class Prediction:
     predictions: Array
-    extrapolated: Ints
+    extrapolated: Mask
     probabilities: Floats | None = None
     scores: Floats | None = None
     gradients: Floats | None = None
@@ -56,6 +57,25 @@ class Model:
     def task(self) -> Task:
         return "regression" if self.classes is None else "classification"
 
+    @property
+    def positive_label(self) -> Label | None:
+        return self.classes[self.positive] if self.classes and self.positive is not None else None
+
+    @property
+    def positive_from(self) -> float | None:
+        """The probability from which the positive label is predicted."""
+        return None if self.positive is None else self.threshold or 0.5
+
+    def facts(self) -> dict[str, Any]:
+        """What a fit's summary says of its model, and clients build their requests from."""
+        return {
+            "task": self.task,
+            "features": self.features,
+            "classes": self.classes,
+            "positive_label": self.positive_label,
+            "threshold": self.positive_from,
+        }
+
     def to_plain(self) -> dict[str, Any]:
         """Dicts, lists, arrays, strings and numbers alone, so that no rename strands a model."""
         return dict(plain.flatten(self))
@@ -75,15 +95,22 @@ class Model:
         """A user's rows as numeric inputs."""
         return self.encoder.transform(read_rows(table, self.encoder.features))
 
+    def read_labelled(self, table: Any, labels: Any, weights: Any) -> tuple[Floats, Labels, Floats]:
+        """The inputs, labels and weights of those rows that have a label and some weight."""
+        inputs = self.read(table)
+        return usable_rows(inputs, known_labels(labels, self.classes, self.positive), weights)
+
     def points(self, inputs: Floats) -> Floats:
         """The polynomial's variables, before `reach` holds them."""
         points = self.law.transform(inputs)
         return points if self.directions is None else points @ self.directions
 
+    def held_points(self, inputs: Floats) -> Floats:
+        return held(self.points(inputs), self.reach)
+
     def scores(self, inputs: Floats) -> Floats:
         """(rows, outputs)."""
-        points = self.points(inputs)
-        scores = self.polynomial(points if self.reach is None else self.reach.hold(points))
+        scores = self.polynomial(self.held_points(inputs))
         if np.count_nonzero(np.isfinite(scores)) < scores.size:
             row = np.flatnonzero(~np.isfinite(scores).all(axis=1))[0] + 1
             detail = f"Row {row} is so far outside the training data that its prediction overflows."
@@ -146,7 +173,7 @@ class Model:
             scores[:, 0]
             if self.classes is None
             else self._labels[self.class_places(scores, inputs)],
-            far.nonzero()[0],
+            far,
             self.probabilities(scores, excess) if "probabilities" in include else None,
             scores[:, outputs] if "scores" in include else None,
             self.gradients(inputs)[:, outputs] if "gradients" in include else None,

@@ -33,6 +33,7 @@ from service.storage.stores import Stores
 from service.telemetry.logs import configure_logging
 from service.telemetry.metrics import Metrics
 from service.telemetry.observer import Observer
+from service.web.large_json import warm_up_parsing
 from service.web.problems import install_handlers, problems
 
 DESCRIPTION = """\
@@ -52,6 +53,7 @@ def create_app(settings: Settings, executor_id: str | None = None) -> FastAPI:
         configure_logging(settings)
         exit_with_parent()
         warm_kernels(settings, warm_up_prediction)
+        warm_kernels(settings, warm_up_parsing)
         with closing(Stores(settings)) as stores:
             app.state.shared = Shared(settings, stores, executor_id)
             keyring = Keyring(stores.keys)

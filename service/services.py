@@ -4,14 +4,12 @@ from functools import cache, partial
 
 from service.aliases.logic import Aliases
 from service.datasets.logic import Datasets
-from service.decoding import warm_up_decoding
 from service.errors import Unavailable
 from service.exports.logic import Exports
 from service.jobs.queue import FitQueue
 from service.models.logic import Models
 from service.predictions.cache import ModelCache
 from service.predictions.logic import Predictions
-from service.processes import warm_kernels
 from service.settings import Settings
 from service.storage.stores import Stores
 
@@ -25,7 +23,6 @@ class Shared:
         self.executor_id = executor_id
         self.cache = ModelCache(settings.model_cache_size)
         self.queue = FitQueue(stores.engine)
-        warm_kernels(settings, warm_up_decoding)
         self.services_of = cache(partial(Services, self))
 
 

@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 
 from learner.arrays import Floats
-from learner.errors import InvalidData
-from learner.inputs.labels import check_weights, known_labels
 from learner.metrics import effective_rows
 from learner.model import Model
 from learner.selection.splits import canonical_rows
@@ -35,18 +33,11 @@ class Rows:
     def read(
         cls, model: Model, table: Any, labels: Any, weights: Any, rng: np.random.Generator
     ) -> "Rows":
-        inputs, known = model.read(table), known_labels(labels, model.classes, model.positive)
-        if len(inputs) != len(known.kept):
-            detail = f"Got {len(inputs):,} rows and {len(known.kept):,} labels."
-            raise InvalidData("invalid_labels", detail)
-        masses = check_weights(weights, len(inputs))[known.kept]
-        used = check_weights(masses, len(masses)) > 0
-        if np.count_nonzero(used) < len(inputs):
-            inputs = inputs[known.kept][used]
-        order, masses = canonical_rows(inputs, known.values[used], masses[used] / masses.max())
+        inputs, known, masses = model.read_labelled(table, labels, weights)
+        order, masses = canonical_rows(inputs, known.values, masses / masses.max())
         shuffle = rng.permutation(len(order))
         order, masses = order[shuffle], masses[shuffle] / masses.sum()
-        inputs, targets = inputs.take(order, axis=0), known.targets()[np.flatnonzero(used)[order]]
+        inputs, targets = inputs.take(order, axis=0), known.targets()[order]
         if model.classes is not None:
             return cls(inputs, targets, masses, classified=True)
         centre = float(targets[0, 0] + masses @ (targets[:, 0] - targets[0, 0]))

@@ -7,7 +7,7 @@ import numpy as np
 from learner.arrays import Floats, for_kernel
 from learner.compiled import kernel
 
-_MARGIN = 1.5
+MARGIN = 1.5
 _SAMPLE_ROWS = 4000
 _MAX_JOINT_INPUTS = 100
 
@@ -33,8 +33,13 @@ class Extent:
             covariance = scaled.T @ scaled / len(sample) + 1e-4 * np.eye(len(low))
             shape = np.linalg.inv(np.linalg.cholesky(covariance)).T / half[:, None]
             radius = np.linalg.norm((sample - centre) @ shape, axis=1).max()
-            shape /= _MARGIN * radius or 1.0
-        return cls((low + high) / 2, _MARGIN * half, centre, for_kernel(shape))
+            shape /= MARGIN * radius or 1.0
+        return cls((low + high) / 2, MARGIN * half, centre, for_kernel(shape))
+
+    def corners(self) -> Floats:
+        """The lowest and the highest training value of each input."""
+        half = np.nan_to_num(self.half_widths, posinf=0) / MARGIN
+        return np.array([self.middle - half, self.middle + half])
 
     def excess(self, inputs: Floats) -> Floats:
         """How far out each row is: above 1 is far outside the training data."""
@@ -67,9 +72,9 @@ class Reach:
         return cls(middle - half, middle + half, margin * float(radius))
 
     def hold(self, points: Floats) -> Floats:
-        held = np.array(points, np.float64, order="C")
-        _hold(held, self.low, self.high, self.radius)
-        return held
+        moved = np.array(points, np.float64, order="C")
+        _hold(moved, self.low, self.high, self.radius)
+        return moved
 
     def pull_back(self, gradients: Floats, points: Floats) -> Floats:
         """Gradients (rows, outputs, variables) at the held points, as gradients at `points`."""
@@ -79,6 +84,10 @@ class Reach:
         outside = (gradients - along) * self.radius / lengths
         moved = np.where(lengths > self.radius, outside, gradients)
         return np.where(boxed == points[:, None], moved, 0.0)
+
+
+def held(points: Floats, reach: Reach | None) -> Floats:
+    return points if reach is None else reach.hold(points)
 
 
 @kernel

@@ -9,7 +9,8 @@ import numpy as np
 
 from learner.arrays import Array, Floats, Ints, Mask
 from learner.errors import InvalidData, InvalidSpec
-from learner.inputs.table import Feature, column_array, folded, is_free_text, is_missing
+from learner.inputs.spelling import folded
+from learner.inputs.table import Feature, column_array, is_free_text, is_missing
 from learner.reports import Notice
 from learner.spec import FitSpec, Label, Task
 
@@ -40,6 +41,9 @@ class Labels:
     @property
     def n_outputs(self) -> int:
         return len(self.classes) if self.classes and self.positive is None else 1
+
+    def with_values(self, values: Floats) -> "Labels":
+        return Labels(values, np.ones(len(values), bool), self.classes, self.positive)
 
     def targets(self) -> Floats:
         """(rows, outputs): the numbers, or +1 for a row's class and -1 for the others."""
@@ -114,6 +118,18 @@ def check_weights(weights: Any, n_rows: int, *, some: bool = True) -> Floats:
         detail = "Every sample weight is zero; at least one must be above zero."
         raise InvalidData("invalid_weights", detail, "weight_column")
     return values
+
+
+def usable_rows(cells: Floats, labels: Labels, weights: Any) -> tuple[Floats, Labels, Floats]:
+    """The rows that have a label and some weight, with those."""
+    if len(labels.kept) != len(cells):
+        detail = f"Got {len(cells):,} rows and {len(labels.kept):,} labels."
+        raise InvalidData("invalid_labels", detail)
+    masses = check_weights(weights, len(cells))[labels.kept]
+    if len(masses) == len(cells) and masses.all():
+        return cells, labels, masses
+    used = check_weights(masses, len(masses)) > 0
+    return cells[labels.kept][used], labels.with_values(labels.values[used]), masses[used]
 
 
 def class_weights(labels: Labels, weights: Floats, spec: FitSpec) -> Floats:

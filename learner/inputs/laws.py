@@ -11,6 +11,10 @@ from learner.basis.recurrence import Recurrence
 from learner.errors import InvalidData, InvalidSpec
 from learner.spec import MAX_DEGREE, InputLaw, Marginal
 
+BOUNDED_LAWS = ("ranks", "boolean")
+# Those whose variables are uncorrelated, with variance 1.
+WHITE_LAWS = ("standard_normal", "gaussian", "boolean", "independent")
+
 _RANK_KNOTS = 512
 _ATOMS = 2048
 # Text files keep about six digits, so a direction with less spread than this is rounding.

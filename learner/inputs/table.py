@@ -20,6 +20,7 @@ import numpy as np
 
 from learner.arrays import Array, Floats
 from learner.errors import InvalidCell, InvalidData
+from learner.inputs.spelling import folded
 
 Kind = Literal["number", "boolean", "date", "category", "text"]
 
@@ -94,10 +95,6 @@ class Feature:
 def is_free_text(n_distinct: int, n_present: int) -> bool:
     """Text that hardly repeats, such as ids and remarks, has nothing to teach a model."""
     return n_distinct > _FEW_LEVELS and n_distinct > n_present / 2
-
-
-def folded(text: str) -> str:
-    return text.strip().casefold()
 
 
 def is_missing(cell: Any) -> bool:

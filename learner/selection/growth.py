@@ -16,6 +16,7 @@ from learner.basis.gram import gram_by_rows
 from learner.basis.terms import Terms
 from learner.compiled import kernel
 from learner.control import Control
+from learner.inputs.laws import BOUNDED_LAWS
 from learner.parallel import dense_algebra
 from learner.polynomial import Polynomial
 from learner.selection.recipe import Fitted, Recipe, Sample
@@ -74,7 +75,7 @@ def _best_additions(
     candidates = _neighbours(present, recipe, n_screened(size))
     design, penalty = design_of(candidates)
     signs = np.random.default_rng(size).choice([-1.0, 1.0], (len(rows), _PROBES))
-    precision = np.float32 if sample.law in ("ranks", "boolean") else np.float64
+    precision = np.float32 if sample.law in BOUNDED_LAWS else np.float64
     sums = design.transpose(np.hstack([np.sqrt(curvatures)[:, None] * signs, slopes]), precision)
     sizes = (sums[:, :_PROBES] ** 2).mean(axis=1)
     # Half of the probes' noisy answer is traded for the typical size.

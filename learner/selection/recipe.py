@@ -11,7 +11,8 @@ from learner.arrays import Floats
 from learner.basis.basis import Basis
 from learner.basis.recurrence import Recurrence
 from learner.control import Control
-from learner.inputs.extent import Reach
+from learner.inputs.extent import Reach, held
+from learner.inputs.laws import BOUNDED_LAWS
 from learner.polynomial import Polynomial
 from learner.reports import SolverReport
 from learner.solvers.descent import LossAt
@@ -20,8 +21,6 @@ from learner.solvers.problem import LastMatrix
 from learner.solvers.smoothed_l1 import SmoothedL1
 from learner.solvers.solve import Objective, solve
 from learner.spec import InputLaw, Loss
-
-_BOUNDED_LAWS = ("ranks", "boolean")
 
 
 @dataclass(frozen=True)
@@ -57,9 +56,11 @@ class Fitted:
     directions: Floats | None = None
     reach: Reach | None = None
 
+    def held_points(self, points: Floats) -> Floats:
+        return held(points if self.directions is None else points @ self.directions, self.reach)
+
     def scores(self, points: Floats, threads: Callable[[], int]) -> Floats:
-        points = points if self.directions is None else points @ self.directions
-        return self.polynomial(points if self.reach is None else self.reach.hold(points), threads)
+        return self.polynomial(self.held_points(points), threads)
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Sample:
 
     @cached_property
     def held(self) -> tuple["Sample", Reach | None]:
-        if self.held_share is None or self.law in _BOUNDED_LAWS:
+        if self.held_share is None or self.law in BOUNDED_LAWS:
             return self, None
         reach = Reach.fit(self.points, share=self.held_share)
         return self._with(self.law, self.recurrence, reach.hold(self.points), None), reach

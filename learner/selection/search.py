@@ -8,6 +8,7 @@ import numpy as np
 from learner.basis.terms import count_terms
 from learner.control import Control
 from learner.errors import OutOfTime
+from learner.inputs.laws import WHITE_LAWS
 from learner.selection.explorer import Explorer, best_of
 from learner.selection.growth import FIRST_SIZE, next_size
 from learner.selection.subspace import pilot_of
@@ -176,7 +177,7 @@ class _Search:
         strengths = strengths.clip(1e-12 * strengths[0] + 1e-300)
         gaps = strengths[:most] / strengths[1 : most + 1]
         count = int(np.flatnonzero(gaps >= min(gaps.max(), 1.5))[-1]) + 1
-        if not self._is_white:  # the gaps mean little, and k classes may span k - 1 directions
+        if law not in WHITE_LAWS:  # the gaps mean little, and k classes may span k - 1 directions
             count = min(max(explorer.outputs - 1, 2), most)
         degree = 4 if self.spec.degree is None else self.spec.degree
         recipe = explorer.recipe(law, self.sharp_loss, degree, 0.5, subspace=count)
@@ -292,10 +293,6 @@ class _Search:
     @property
     def _is_gaussian(self) -> bool:
         return self.laws[0] in ("gaussian", "standard_normal")
-
-    @property
-    def _is_white(self) -> bool:
-        return self.laws[0] not in ("standardized", "ranks")
 
     @property
     def _may_select(self) -> bool:

@@ -13,6 +13,7 @@ from learner.basis.basis import Basis
 from learner.basis.terms import count_terms
 from learner.control import Control
 from learner.errors import InvalidSpec
+from learner.inputs.laws import WHITE_LAWS
 from learner.parallel import blas_threads
 from learner.polynomial import Polynomial
 from learner.selection.recipe import Fitted, Recipe, Sample
@@ -20,7 +21,6 @@ from learner.solvers.factor import Factor
 
 _PILOT_TERMS = 25_000
 _MAX_STEPS = 12
-_WHITE_LAWS = ("standard_normal", "gaussian", "boolean", "independent")
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Pilot:
     @classmethod
     def fit(cls, sample: Sample, control: Control) -> "Pilot":
         caps, n_rows = sample.recurrence.caps, len(sample.points)
-        most = min(_PILOT_TERMS, 3 * n_rows) if sample.law in _WHITE_LAWS else min(600, n_rows)
+        most = min(_PILOT_TERMS, 3 * n_rows) if sample.law in WHITE_LAWS else min(600, n_rows)
         degree = next((d for d in (3, 2) if count_terms(caps, d) <= most), 1)
         basis = Basis.up_to(sample.recurrence, degree)
         recipe = Recipe(sample.law, "l2", degree, min(0.03, basis.n_terms / n_rows / 10), 0.3)
@@ -112,8 +112,7 @@ def _turn(
     sample: Sample, recipe: Recipe, fitted: Fitted, directions: Floats, control: Control
 ) -> tuple[Floats, bool]:
     """One Gauss-Newton step out of the present span, and whether another would be worth it."""
-    points = sample.points @ directions
-    points = points if fitted.reach is None else fitted.reach.hold(points)
+    points = fitted.held_points(sample.points)
     scores = fitted.polynomial(points, control.threads)
     loss = sample.loss_near(scores, recipe)
     at, slopes = loss(scores), fitted.polynomial.gradients(points, control.threads)
@@ -152,7 +151,7 @@ def _turn(
 def _whitened(sample: Sample, directions: Floats) -> Floats:
     """The nearest directions along which the variables are uncorrelated, with variance 1."""
     gram = directions.T @ directions
-    if sample.law not in _WHITE_LAWS:
+    if sample.law not in WHITE_LAWS:
         points = sample.points @ directions
         gram = points.T @ points / len(points) + 1e-6 * gram
     values, vectors = np.linalg.eigh(gram)

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from learner.arrays import Floats, Ints
-from learner.errors import InvalidData
 from learner.inputs.encoding import Encoder, check_cells
-from learner.inputs.labels import Labels, check_weights, class_weights, encode_labels
+from learner.inputs.labels import Labels, class_weights, encode_labels, usable_rows
 from learner.inputs.laws import Law, fit_law
 from learner.inputs.table import read_table
 from learner.reports import Notice
@@ -37,32 +36,24 @@ class TrainingSet:
     ) -> "TrainingSet":
         features, cells = read_table(table)
         labels = encode_labels(column, spec, target)
-        if len(labels.kept) != len(cells):
-            detail = f"Got {len(cells):,} rows and {len(labels.kept):,} labels."
-            raise InvalidData("invalid_labels", detail)
         warnings = list(labels.warnings)
         if texts := [feature.name for feature in features if feature.kind == "text"]:
             warnings.append(Notice("text_ignored", f"Left out as ids or free text: {texts}."))
         features = [feature for feature in features if feature.kind != "text"]
 
-        values, weights = labels.values, check_weights(weights, len(cells))[labels.kept]
-        if len(values) < len(cells) or not weights.all():
-            used = check_weights(weights, len(weights)) > 0
+        if not spec.is_pinned or weights is not None or not labels.kept.all():
             check_cells(cells, features)  # while the rows still have the user's numbers
-            cells, values, weights = cells[labels.kept][used], values[used], weights[used]
-        n_rows = len(values)
+        cells, labels, weights = usable_rows(cells, labels, weights)
+        n_rows = len(cells)
         if not spec.is_pinned:
-            check_cells(cells, features)
-            rows, weights = canonical_rows(cells, values, weights)
-            cells, values = cells[rows], values[rows]
-
+            rows, weights = canonical_rows(cells, labels.values, weights)
+            cells, labels = cells[rows], labels.with_values(labels.values[rows])
         encoder = Encoder.fit(features, cells)
         inputs = encoder.transform(cells)
         if spec.inputs == "auto" and not spec.marginals:
             encoder, kept, idle = encoder.without_idle(inputs)
             inputs = inputs if kept.all() else np.ascontiguousarray(inputs[:, kept])
             warnings += idle
-        labels = Labels(values, np.ones(len(values), bool), labels.classes, labels.positive)
         return cls(spec, encoder, inputs, labels, weights, warnings, n_rows)
 
     @cached_property

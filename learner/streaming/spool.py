@@ -32,9 +32,7 @@ class Spool:
 
     def write(self, inputs: Floats, values: Floats, weights: Floats, tested: Mask) -> None:
         model = self._model
-        points = model.points(inputs)
-        if model.reach is not None and not self._spec.is_pinned:
-            points = model.reach.hold(points)
+        points = model.points(inputs) if self._spec.is_pinned else model.held_points(inputs)
         np.add.at(self._totals, (tested.astype(int), self._classes(values)), weights)
         rows = np.column_stack([points, values, weights, tested])[weights > 0]
         height = max(_BLOCK_CELLS // (rows.shape[1] + 4 * model.polynomial.outputs), 1)

@@ -1,6 +1,5 @@
 """A dataset's columns: their names, their types, and finding one by name."""
 
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -8,7 +7,10 @@ from functools import cached_property
 from itertools import islice
 from typing import Literal
 
-from service.errors import Invalid, TooLarge, quoted
+import pyarrow as pa
+
+from learner.inputs.spelling import folded
+from service.errors import Invalid, TooLarge, counted, quoted
 from service.storage.tables import DatasetRow
 
 ColumnType = Literal["number", "category", "boolean", "date", "text"]
@@ -27,6 +29,13 @@ class Column:
     n_distinct: int | None
 
 
+def column_type(kind: pa.DataType) -> ColumnType:
+    """Any text is a `category` here: its counts say whether it is free text."""
+    if pa.types.is_string(kind):
+        return "category"
+    return "date" if pa.types.is_temporal(kind) else "boolean" if kind == pa.bool_() else "number"
+
+
 def columns_of(dataset: DatasetRow) -> list[Column]:
     return [Column(**column) for column in dataset.columns]
 
@@ -42,6 +51,19 @@ def too_many_columns(n_columns: int, max_columns: int) -> TooLarge:
         f"The table has {n_columns:,} columns, and the limit is {max_columns:,}. "
         "Each row must be one sample; if it is, raise HERMITE_MAX_COLUMNS.",
     )
+
+
+def check_row_lengths(
+    rows: Sequence[Sequence[object]], length: int, source: str, field: str
+) -> None:
+    if set(map(len, rows)) - {length}:
+        index = next(index for index, row in enumerate(rows) if len(row) != length)
+        raise Invalid(
+            "ragged_rows",
+            f"Row {index + 1} has {counted(len(rows[index]), 'cell')}, but {source} {length}. "
+            "Every row needs the same number; send null for a missing cell.",
+            f"{field}/{index}",
+        )
 
 
 def listed(names: Collection[str]) -> str:
@@ -65,11 +87,6 @@ def name_columns(given: Sequence[str], field: str) -> list[str]:
         detail = f"{count} columns are named {quoted(name)}. Give each a name of its own."
         raise Invalid("duplicate_column", detail, field)
     return names
-
-
-def folded(text: str) -> str:
-    """One form for spellings that differ only in case, outer spaces or Unicode form."""
-    return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
 class ColumnIndex:

@@ -11,29 +11,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from learner.inputs.spelling import folded
 from learner.reports import Notice
 from service.datasets.cells import dates
 from service.datasets.cells.numbers import are_numbers
 from service.datasets.cells.profile import numbers_as_text
 from service.datasets.cells.style import Expected
-from service.datasets.columns import check_width, folded, name_columns
+from service.datasets.columns import check_row_lengths, check_width, name_columns
 from service.datasets.files.matching import Wanted, find_wanted
 from service.datasets.schemas import DatasetRequest
 from service.errors import Invalid, counted, quoted
 
 LABEL_COLUMN = "label"
 _KINDS = {int: "numbers", float: "numbers", bool: "Booleans", str: "text"}
-
-
-def check_widths(rows: Sequence[Sequence[Any]], width: int, source: str) -> None:
-    if set(map(len, rows)) - {width}:
-        index = next(index for index, row in enumerate(rows) if len(row) != width)
-        raise Invalid(
-            "ragged_rows",
-            f"Row {index + 1} has {counted(len(rows[index]), 'cell')}, but {source} {width}. "
-            "Every row needs the same number; send null for a missing cell.",
-            f"rows/{index}",
-        )
 
 
 def json_table(request: DatasetRequest, max_columns: int) -> pa.Table:
@@ -87,7 +77,8 @@ def numbers_array(cells: list[Any], types: set[type]) -> pa.Array:
 
 def _check_shape(request: DatasetRequest, width: int, by_default: str) -> None:
     rows, labels = request.rows, request.labels
-    check_widths(rows, width, by_default if request.columns is None else "`columns` names")
+    source = by_default if request.columns is None else "`columns` names"
+    check_row_lengths(rows, width, source, "rows")
     if not width:
         raise Invalid("empty_table", "The rows have no cells.", "rows")
     if labels is not None and len(labels) != len(rows):

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from learner.inputs.table import is_free_text
 from service.datasets.cells.style import Expected
-from service.datasets.columns import Column, ColumnType, columns_of
+from service.datasets.columns import Column, ColumnType, column_type, columns_of
 from service.storage.blobs import Blobs
 from service.storage.parts import read_parts
 from service.storage.tables import DatasetRow
@@ -33,7 +33,7 @@ class Tally:
         n_present = len(cells) - cells.null_count
         return replace(
             self.with_values(cells, n_columns),
-            type=_type_of(cells.type) if n_present else self.type,
+            type=column_type(cells.type) if n_present else self.type,
             n_present=self.n_present + n_present,
             n_missing=self.n_missing + cells.null_count,
         )
@@ -60,12 +60,6 @@ class Tally:
         if kind == "text":
             return Expected(self.name, "written")
         return Expected(self.name, kind, self.values.to_pylist())
-
-
-def _type_of(kind: pa.DataType) -> ColumnType:
-    if pa.types.is_string(kind):
-        return "category"
-    return "date" if pa.types.is_temporal(kind) else "boolean" if kind == pa.bool_() else "number"
 
 
 def tallies_of(dataset: DatasetRow, blobs: Blobs) -> list[Tally]:

@@ -67,15 +67,7 @@ class Exports:
 
 def _check_description(export: ModelExport, model: Model) -> None:
     """Clients build their requests from `fit`, so it must tell the truth about `model`."""
-    labels, positive = model.classes or [], model.positive
-    facts = {
-        "task": model.task,
-        "features": model.features,
-        "classes": model.classes,
-        "positive_label": None if positive is None else labels[positive],
-        "threshold": None if positive is None else model.threshold or 0.5,
-    }
-    for name, fact in facts.items():
+    for name, fact in model.facts().items():
         if getattr(export.fit, name) != fact:
             detail = f"`fit.{name}` contradicts `model`, by which it is {fact!r:.300}."
             raise Invalid("invalid_model", detail, f"fit/{name}")

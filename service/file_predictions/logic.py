@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
 from typing import BinaryIO, cast
 
-import numpy as np
 import pyarrow as pa
 
 from learner.arrays import Array
@@ -97,9 +96,7 @@ def _with_row_in_file(error: InvalidData, rows_before: int) -> Invalid:
 def _named(model: Model, result: Prediction) -> Iterator[tuple[str, Array]]:
     n_rows = len(result.predictions)
     yield "prediction", result.predictions
-    is_far = np.zeros(n_rows, bool)
-    is_far[result.extrapolated] = True
-    yield "extrapolated", is_far
+    yield "extrapolated", result.extrapolated
     classes = [f"_{str(c).lower() if isinstance(c, bool) else c}" for c in model.classes or ()]
     outputs = classes if model.polynomial.outputs > 1 else [""]
     for prefix, suffixes, values in [

@@ -1,7 +1,7 @@
 """The formats in which predictions leave, and choosing one by `Accept`."""
 
-import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, BinaryIO
@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from mimeparse import MimeTypeParseException, best_match
 from pyarrow import csv
 
 from service.errors import NotAcceptable
@@ -16,7 +17,6 @@ from service.errors import NotAcceptable
 # A spreadsheet takes such a cell for a formula, unless it is a lone sign or a plain number.
 _FORMULA = r"^(?:[\t\r]|\s*[-+=@\x{ff0b}\x{ff0d}\x{ff1d}\x{ff20}])"
 _HARMLESS = r"^[-+](?:[0-9]*[.,]?[0-9]+(?:[eE][-+]?[0-9]+)?)?$"
-_QUALITY = re.compile(r";\s*q=([01](?:\.[0-9]*)?)")
 
 
 @dataclass(frozen=True)
@@ -57,19 +57,8 @@ OUTPUTS = (
 
 
 def choose_output(accept: str | None) -> Output:
-    """As RFC 9110 has it: the highest quality wins, each type's from its most specific range."""
-    qualities = {}
-    for item in (accept or "*/*").lower().split(","):
-        quality = _QUALITY.search(item)
-        qualities[item.partition(";")[0].strip()] = float(quality[1]) if quality else 1.0
-
-    def rank(output: Output) -> tuple[float, int]:
-        ranges = (output.media_type, f"{output.media_type.partition('/')[0]}/*", "*/*")
-        found = ((qualities[own], -place) for place, own in enumerate(ranges) if own in qualities)
-        return next(found, (0.0, 0))
-
-    best = max(OUTPUTS, key=rank)
-    if not rank(best)[0]:
-        offered = ", ".join(output.media_type for output in OUTPUTS)
-        raise NotAcceptable("not_acceptable", f"`Accept` must allow one of {offered}.")
-    return best
+    offered = {output.media_type: output for output in OUTPUTS}
+    with suppress(KeyError, MimeTypeParseException):
+        # In a tie the last one wins.
+        return offered[best_match(reversed(offered), (accept or "*/*").lower())]
+    raise NotAcceptable("not_acceptable", f"`Accept` must allow one of {', '.join(offered)}.")

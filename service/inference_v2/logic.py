@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from learner.arrays import Array
@@ -42,10 +41,7 @@ class Inference:
         self.outputs = _wanted_outputs(request, model)
 
     def run(self) -> Outputs:
-        result = self._model.predict(self._table(), self.outputs)
-        extrapolated = np.zeros(self.n_rows, bool)
-        extrapolated[result.extrapolated] = True
-        arrays = {**vars(result), "extrapolated": extrapolated}
+        arrays = dict(vars(self._model.predict(self._table(), self.outputs)))
         if "classes" in self.outputs:
             arrays["classes"] = column_array(self._model.classes)
         outputs = Outputs([], [])

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from learner.arrays import Array
+from service.datasets.columns import check_row_lengths
 from service.errors import Invalid, Malformed, quoted
 from service.inference_v2.schemas import Datatype, InputTensor
-from service.predictions.arranging import check_row_lengths
 
 # struct and numpy read these codes alike.
 _CODES = {

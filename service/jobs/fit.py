@@ -9,8 +9,8 @@ from learner.fitting import fit_model
 from learner.reports import Notice
 from learner.streaming.fitting import fit_in_parts
 from service.jobs.messages import FitOrder, FitResult
-from service.models.in_parts import StoredParts
 from service.models.options import fit_spec
+from service.models.stored_rows import StoredRows
 from service.storage.blobs import Blobs
 from service.storage.model_file import save_model
 
@@ -20,9 +20,7 @@ logger = logging.getLogger(__name__)
 def run_fit(order: FitOrder, blobs: Blobs, control: Control) -> FitResult:
     spec, target = fit_spec(order.spec), order.spec["target"]
     control.progress(0.0, "reading")
-    parts = StoredParts(
-        blobs, order.part_keys, order.spec["features"], target, order.spec["weight_column"]
-    )
+    parts = StoredRows(blobs, order.excerpt)
     fitting = control.part(0.02, 0.85)
     if size := parts.sample_size(control.memory):
         fit, sample = fit_in_parts(parts, size, spec, fitting, target)

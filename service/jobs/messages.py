@@ -5,12 +5,13 @@ from typing import Any
 
 from learner.diagnostics import Diagnostics
 from learner.reports import FitSummary, Metrics, Notice
+from service.models.stored_rows import Excerpt
 
 
 @dataclass(frozen=True)
 class FitOrder:
     spec: dict[str, Any]
-    part_keys: list[str]
+    excerpt: Excerpt
     file_key: str
 
 

@@ -15,6 +15,7 @@ from service.jobs.messages import FitOrder, FitResult
 from service.jobs.queue import FitQueue
 from service.jobs.slots import SlotPool
 from service.jobs.supervision import supervise
+from service.models.excerpts import excerpt_of
 from service.settings import Settings
 from service.storage.database import OUTAGES
 from service.storage.ids import new_id
@@ -118,9 +119,10 @@ class FitRunner:
     def _supervise(self, run: ModelRow, child: Child, file_key: str) -> FitResult | Problem | None:
         """None when the model is no longer this run's to fit."""
         # A model that has just been canceled may have let go of its dataset.
-        if not (part_keys := self._patiently(lambda: self._fits.part_keys(run))):
+        if not (dataset := self._patiently(lambda: self._fits.dataset_of(run))):
             return None
-        return supervise(run, child, FitOrder(run.spec, part_keys, file_key), self._fits)
+        excerpt = excerpt_of(dataset, run.spec["features"], run.spec)
+        return supervise(run, child, FitOrder(run.spec, excerpt, file_key), self._fits)
 
     def _after_death(self, run: ModelRow, child: Child) -> None:
         if child.passed_cap:

@@ -1,17 +1,17 @@
 """What is checked before a fit is queued, so that a hopeless request is refused at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from learner.cost import check_cost
-from learner.inputs.encoding import category_width
 from learner.inputs.labels import check_weights, encode_labels
 from learner.reports import Notice
-from service.datasets.columns import Column, ColumnIndex, columns_of
+from service.datasets.columns import ColumnIndex, columns_of
 from service.errors import Invalid, quoted
-from service.models.in_parts import StoredParts
+from service.models.excerpts import excerpt_of
 from service.models.options import fit_spec
 from service.models.schemas import ModelSpec
+from service.models.stored_rows import StoredRows
 from service.settings import Settings
 from service.storage.blobs import Blobs
 from service.storage.tables import DatasetRow
@@ -36,8 +36,8 @@ def accept(request: ModelSpec, dataset: DatasetRow, blobs: Blobs, settings: Sett
     spec["features"] = [name for name in spec["features"] if columns[name].type != "text"]
     options = fit_spec(spec)
 
-    keys = [part.key for part in dataset.parts]
-    sample = StoredParts(blobs, keys, [], spec["target"], spec["weight_column"]).whole()
+    excerpt = excerpt_of(dataset, spec["features"], spec)
+    sample = StoredRows(blobs, replace(excerpt, features={})).whole()
     labels = encode_labels(sample.y, options, spec["target"])
     if sample.weights is not None:
         check_weights(sample.weights, dataset.n_rows)
@@ -50,8 +50,7 @@ def accept(request: ModelSpec, dataset: DatasetRow, blobs: Blobs, settings: Sett
             "are left out.",
             "features",
         )
-    n_inputs = sum(_n_inputs(columns[name]) for name in spec["features"])
-    check_cost(options, labels.n_rows, n_inputs, labels.n_outputs, settings.fit_memory)
+    check_cost(options, labels.n_rows, excerpt.n_inputs, labels.n_outputs, settings.fit_memory)
     return Accepted(spec, [_left_out(name) for name in free_text])
 
 
@@ -95,7 +94,3 @@ def _resolve_columns(request: ModelSpec, names: list[str]) -> dict[str, Any]:
         "weight_column": weight_column,
         "marginals": marginals or None,
     }
-
-
-def _n_inputs(column: Column) -> int:
-    return 1 if column.n_distinct is None else category_width(column.n_distinct)

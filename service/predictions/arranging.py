@@ -9,8 +9,8 @@ import numpy as np
 
 from learner.arrays import Floats
 from learner.model import Model
-from service.datasets.columns import ColumnIndex
-from service.errors import Invalid, counted
+from service.datasets.columns import ColumnIndex, check_row_lengths
+from service.errors import Invalid
 from service.predictions.schemas import PredictRequest
 
 Rows = list[list[Any]]
@@ -30,13 +30,6 @@ def table_of(request: PredictRequest, model: Model) -> Rows | Floats:
 
 def is_numeric(model: Model) -> bool:
     return {feature.kind for feature in model.encoder.features} == {"number"}
-
-
-def check_row_lengths(rows: Sequence[Sequence[Any]], length: int, source: str, field: str) -> None:
-    for index, row in enumerate(rows):
-        if len(row) != length:
-            detail = f"Row {index + 1} has {counted(len(row), 'cell')}, but {source} {length}."
-            raise Invalid("ragged_rows", detail, f"{field}/{index}")
 
 
 def _packed(rows: Iterable[list[Any]], width: int) -> Floats:

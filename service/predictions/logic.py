@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Collection
-from dataclasses import replace
 from typing import TypeVar
 
 from learner.coefficients import list_coefficients
@@ -10,9 +9,9 @@ from learner.diagnostics import Event, Probability, event_probability
 from learner.metrics import evaluate
 from learner.reports import Coefficients, Metrics
 from learner.streaming.fitting import Rows
-from service.datasets.columns import ColumnIndex, columns_of
 from service.errors import Conflict, NotFound
-from service.models.in_parts import StoredParts
+from service.models.excerpts import excerpt_of
+from service.models.stored_rows import StoredRows
 from service.predictions.cache import ModelCache, ServedModel
 from service.predictions.schemas import ProbabilityRequest
 from service.settings import Settings
@@ -73,18 +72,7 @@ class Predictions:
         return list_coefficients(self.served(reference).model, offset, limit)
 
     def _sample(self, served: ServedModel, dataset_id: str) -> Rows:
-        """All rows, or a sample of a long dataset; weighted if it has the fit's weight column."""
-        dataset = self._stores.datasets.get(dataset_id)
-        names = [column.name for column in columns_of(dataset)]
-        wanted = [*served.model.features, served.spec["target"]]
-        *features, target = ColumnIndex(names).find_all(wanted, "dataset_id")
-        weight_column = served.spec["weight_column"]
-        parts = StoredParts(
-            self._stores.blobs,
-            [part.key for part in dataset.parts],
-            features,
-            target,
-            weight_column if weight_column in names else None,
+        excerpt = excerpt_of(
+            self._stores.datasets.get(dataset_id), served.model.features, served.spec
         )
-        sample = parts.bounded(self._memory, served.spec["seed"])
-        return replace(sample, X=sample.X.rename_columns(served.model.features))
+        return StoredRows(self._stores.blobs, excerpt).bounded(self._memory, served.spec["seed"])

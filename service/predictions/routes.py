@@ -32,8 +32,9 @@ async def predict(model_id: str, body: PredictRequest, use: Use) -> Response:
     def answer() -> Response:
         model = served.model if body.rho is None else served.model.smoothed(body.rho)
         result = model.predict(table_of(body, model), include)
+        arrays = vars(result) | {"extrapolated": result.extrapolated.nonzero()[0]}
         fields: dict[str, object] = {
-            name: in_pieces(array) for name, array in vars(result).items() if array is not None
+            name: in_pieces(array) for name, array in arrays.items() if array is not None
         }
         if model.classes is not None:
             fields["classes"] = model.classes

@@ -40,14 +40,14 @@ class AliasCatalog:
             raise NoSuchAlias(name)
         return alias
 
-    def page(self, limit: int, cursor: str | None) -> RowPage[AliasRow]:  # type: ignore[type-var]
+    def page(self, limit: int, cursor: str | None) -> RowPage[AliasRow]:
         """In order of name."""
         query = sa.select(AliasRow).filter_by(tenant=self._tenant).order_by(AliasRow.name)
         if cursor is not None:
             query = query.where(AliasRow.name > cursor)
         with self._sessions() as session:
             rows = list(session.scalars(query.limit(limit + 1)))
-        return RowPage(rows[:limit], rows[limit - 1].name if len(rows) > limit else None)  # type: ignore[type-var]
+        return RowPage(rows[:limit], rows[limit - 1].name if len(rows) > limit else None)
 
     def point(self, name: str, model_id: str) -> AliasRow:
         """One statement makes or moves it, so a reader always finds one model or the other."""

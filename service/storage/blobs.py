@@ -88,6 +88,8 @@ class Blobs:
 
 
 class _RangeReader(io.RawIOBase):
+    """obstore's own reader drops its buffer at each seek, which Parquet makes for each column."""
+
     def __init__(self, store: S3Store, key: str) -> None:
         self._store, self._key = store, key
         self._size = store.head(key)["size"]

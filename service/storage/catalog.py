@@ -13,6 +13,7 @@ from service.storage.ids import is_id
 from service.storage.tables import Resource
 
 Row = TypeVar("Row", bound=Resource)
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,8 @@ class Idempotency:
 
 
 @dataclass(frozen=True)
-class RowPage(Generic[Row]):
-    rows: list[Row]
+class RowPage(Generic[Item]):
+    rows: list[Item]
     next_cursor: str | None
 
 

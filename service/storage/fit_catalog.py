@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session, defer, sessionmaker
 
 from service.errors import Problem
-from service.storage.tables import ModelRow, PartRow, Status, utc_now
+from service.storage.tables import DatasetRow, ModelRow, Status, utc_now
 
 
 class FitCatalog:
@@ -29,10 +29,11 @@ class FitCatalog:
         with self._sessions.begin() as session:
             return session.scalar(running.returning(ModelRow))
 
-    def part_keys(self, run: ModelRow) -> list[str]:
-        parts = sa.select(PartRow.key).filter_by(dataset_id=run.held_dataset_id)
+    def dataset_of(self, run: ModelRow) -> DatasetRow | None:
         with self._sessions() as session:
-            return list(session.scalars(parts.order_by(PartRow.first_row)))
+            dataset = session.get(DatasetRow, run.held_dataset_id)
+        # The parts come by a second query, and so after any deletion in between.
+        return dataset if dataset and dataset.parts else None
 
     def is_current(self, run: ModelRow) -> bool:
         """False once the model is canceled, deleted, or taken from this run."""

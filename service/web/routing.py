@@ -13,10 +13,10 @@ from pydantic import BaseModel, ByteSize, ConfigDict, Field, model_validator
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive
 
-from service.decoding import from_json
 from service.encoding import to_json
 from service.errors import Malformed, Problem, TooLarge, WrongMediaType
 from service.storage.catalog import RowPage
+from service.web.large_json import from_json
 
 JSON = "application/json"
 PROBLEM_JSON = "application/problem+json"

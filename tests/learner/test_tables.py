@@ -124,8 +124,8 @@ def test_a_level_is_matched_loosely_and_an_unseen_one_is_flagged():
     model = exact.fit(frame, np.arange(40.0) % 5).model_
     found = model.predict([[level, 1, 0] for level in (" red", "BLUE ", "t", "T", " t", "green")])
     assert found.predictions[:4] == pytest.approx([0, 1, 2, 3], abs=1e-6)
-    assert found.extrapolated.tolist() == [4, 5]
-    assert model.predict([["t", 1, 0], ["t", 1, None]]).extrapolated.tolist() == [1]
+    assert np.flatnonzero(found.extrapolated).tolist() == [4, 5]
+    assert model.predict([["t", 1, 0], ["t", 1, None]]).extrapolated.tolist() == [False, True]
     assert model.predict([[True, 1, 0]]).predictions == pytest.approx([4])
     with pytest.raises(ValueError, match=r"Row 1, column 'on': 7.* is not a boolean"):
         model.predict(frame.assign(on=7))

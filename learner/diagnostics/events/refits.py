@@ -72,8 +72,7 @@ def _polynomial(response: Response, level: float, control: Control) -> Predictor
         return fixed
 
     rows = rows.first(int(_MAX_PRODUCTS / basis.n_terms**2))
-    points, residuals = model.points(rows.inputs), residuals[: len(rows)]
-    points = points if model.reach is None else model.reach.hold(points)
+    points, residuals = model.held_points(rows.inputs), residuals[: len(rows)]
     matrix = SplitDesign(basis, points).rows(slice(None), np.ones(len(rows)))
     # At the optimum the loss's slope is the penalty times the coefficient, which gives the penalty.
     own, slopes = polynomial.coefficients[:, 0] / rows.scale, (rows.weights * residuals) @ matrix

@@ -15,7 +15,7 @@ from learner.diagnostics.response import Response
 from learner.diagnostics.rows import Rows
 from learner.diagnostics.spectra.spectrum import Spectrum
 from learner.diagnostics.spectra.surrogate import up_to_degree
-from learner.inputs.extent import Reach
+from learner.inputs.extent import MARGIN, Reach
 from learner.solvers.problem import LastMatrix
 from learner.solvers.solve import Objective, kernel_seconds, solve
 from learner.spec import DEFAULT_DAMPING
@@ -61,9 +61,7 @@ def gain_spectrum(response: Response, measure: Measure, wanted: int, control: Co
     ladders = [(folds, [Basis.up_to(measure.law.recurrence, d) for d in range(1, top + 1)])]
     if own_bases := _own_bases(response):
         model = response.model
-        points = model.points(rows.inputs)
-        points = points if model.reach is None else model.reach.hold(points)
-        ladders.append((_folds(points, rows), own_bases))
+        ladders.append((_folds(model.held_points(rows.inputs), rows), own_bases))
         reached = max(reached, model.polynomial.basis.degree)
 
     losses = [(targets - rows.means) ** 2] * (reached + 1)
@@ -113,7 +111,7 @@ def _folds(every_point: Floats, rows: Rows) -> list[_Fold]:
     for part in range(int(np.clip(np.ceil(_FOLDS * _ENOUGH_HELD_OUT / n_rows), 1, _FOLDS))):
         kept, held_out = np.flatnonzero(parts != part), np.flatnonzero(parts == part)
         points = every_point[kept]
-        held_points = Reach.fit(points, margin=1.5).hold(every_point[held_out])
+        held_points = Reach.fit(points, margin=MARGIN).hold(every_point[held_out])
         folds.append(_Fold(points, rows.targets[kept], rows.weights[kept], held_out, held_points))
     return folds
 

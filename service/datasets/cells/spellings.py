@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Mapping
 
 import pyarrow as pa
 
+from learner.inputs.spelling import folded
 from learner.reports import Notice
-from service.datasets.columns import folded
 from service.errors import quoted
 
 # With more values or characters than these a column holds ids or prose, whose case may matter.

@@ -12,6 +12,7 @@ from service.datasets.batches import Batches, numbered
 from service.datasets.cells.converters import Mistyped, Numbers, Text
 from service.datasets.cells.profile import StatedProfile, TextProfile
 from service.datasets.cells.style import Expected, Style
+from service.datasets.columns import column_type
 
 # With fewer rows than this, handing a column to a thread costs more than typing it.
 _ROWS_FOR_THREADS = 4000
@@ -19,8 +20,7 @@ _ROWS_FOR_THREADS = 4000
 
 def _is_read_as_text(column: Expected, kind: pa.DataType) -> bool:
     """A column of another type than it should have is spelt out, and read as text would be."""
-    stated = "date" if pa.types.is_temporal(kind) else "boolean" if kind == pa.bool_() else "number"
-    return pa.types.is_string(kind) or column.kind not in (None, "kept", stated)
+    return pa.types.is_string(kind) or column.kind not in (None, "kept", column_type(kind))
 
 
 class Typist:

@@ -1,6 +1,5 @@
 """From an uploaded file to typed tables."""
 
-import errno
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -22,7 +21,6 @@ from service.datasets.files.formats import open_source
 from service.datasets.files.matching import Wanted, match_columns
 from service.datasets.files.options import ReadAs, ReadOptions
 from service.datasets.files.source import Job, Source, no_rows
-from service.errors import Unavailable
 from service.settings import Settings
 
 Result = TypeVar("Result")
@@ -48,20 +46,9 @@ def read_file(
     The types are guessed from the first rows. Where later rows prove a guess wrong, the iterator
     raises and `consume` is called afresh, so it must undo its work on any exception.
     """
-    with _naming_full_disk(), ExitStack() as cleanup, ThreadPoolExecutor(all_cores()) as threads:
+    with ExitStack() as cleanup, ThreadPoolExecutor(all_cores()) as threads:
         job = Job(options, settings, wanted.columns if wanted else (), cleanup)
         return _Reader(open_source(file, job), options, wanted, threads).read(consume)
-
-
-@contextmanager
-def _naming_full_disk() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-            raise
-        detail = "The server's temporary folder has no room for this file."
-        raise Unavailable("storage_unavailable", detail) from error
 
 
 class _Reader:

@@ -137,7 +137,7 @@ def _draw_classes(axes: Axes, scene: _Scene, names: list[str]) -> Legend:
         axes.contourf(*scene.ticks, chances[..., 1].clip(0, 1), levels, cmap=_RAMP, alpha=0.4)
         # Between the grid's spots a logit is nearly linear, where a probability would be a step.
         margins = logit(chances[..., model.positive].clip(1e-15, 1 - 1e-15))
-        margins -= logit(model.threshold or 0.5)
+        margins -= logit(model.positive_from)
         _boundary(axes, scene.ticks, margins, 1.4)
 
     if len(scene.ticks) == 2:

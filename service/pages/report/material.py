@@ -58,8 +58,7 @@ def gather(use: Services, model_id: str, dataset_id: str | None) -> Material:
     results = _RESULTS.validate_python(
         {**stored, "diagnostics": use.stores.models.diagnostics(row.id)}
     )
-    # An export that was not made here may name no target.
-    spec, rows = {**row.spec, "target": row.spec["target"] or "label"}, None
+    spec, rows = row.spec, None
     try:
         if plotted_id := dataset_id or row.dataset_id:
             dataset = use.datasets.get(plotted_id)

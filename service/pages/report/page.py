@@ -40,15 +40,14 @@ _TEMPLATES.globals |= {
 
 
 def render_report(material: Material) -> str:
-    model, drawn = material.model, landscape(material)
-    classes, positive = model.classes, model.positive
+    positive, drawn = material.model.positive_label, landscape(material)
     notices = material.warnings + (material.diagnostics.warnings if material.diagnostics else [])
     return _TEMPLATES.get_template("report.html").render(
         vars(material),
         shares=material.shares,
         warnings=[own for own in notices if own.code not in _ROUTINE],
         notes=[own for own in notices if own.code in _ROUTINE],
-        positive=None if classes is None or positive is None else formats.label(classes[positive]),
+        positive=None if positive is None else formats.label(positive),
         verdict=judge(material.metrics, material.target),
         landscape=drawn,
         levels=level_table(material, needed=drawn is None),

@@ -1,7 +1,7 @@
 """The sample of a dataset that the plots show, with what the model makes of it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,9 +13,9 @@ from learner.inputs.table import read_rows
 from learner.metrics import measure
 from learner.model import Model
 from learner.reports import Metrics
-from service.datasets.columns import ColumnIndex, columns_of
 from service.errors import Invalid
-from service.models.in_parts import StoredParts
+from service.models.excerpts import excerpt_of
+from service.models.stored_rows import StoredRows
 from service.storage.blobs import Blobs
 from service.storage.tables import DatasetRow
 
@@ -86,13 +86,11 @@ def read_plotted_rows(
     blobs: Blobs, dataset: DatasetRow, model: Model, spec: Mapping[str, Any], *, own: bool
 ) -> PlottedRows | None:
     """None if the parts that were read have no row with a label and a weight."""
-    names = [column.name for column in columns_of(dataset)]
-    *features, target = ColumnIndex(names).find_all([*model.features, spec["target"]], "dataset_id")
-    weight_column = spec["weight_column"] if spec["weight_column"] in names else None
+    excerpt = excerpt_of(dataset, model.features, spec)
     # Parts from end to end, since files are often sorted.
     places = np.unique(np.linspace(0, len(dataset.parts) - 1, _MOST_PARTS).round().astype(int))
     keys = [dataset.parts[place].key for place in places]
-    sample = StoredParts(blobs, keys, features, target, weight_column).whole()
+    sample = StoredRows(blobs, replace(excerpt, keys=keys)).whole()
 
     usable = sample.y.is_valid().to_numpy()
     if sample.weights is not None:
@@ -100,10 +98,10 @@ def read_plotted_rows(
     if not usable.any():
         if own:
             return None
-        raise Invalid("missing_label", f"No row has a label in {target!r}.", "dataset_id")
+        raise Invalid("missing_label", f"No row has a label in {excerpt.target!r}.", "dataset_id")
     count = int(np.clip(affordable_rows(model), _FEWEST_ROWS, _MOST_ROWS))
     chosen = np.random.default_rng(0).permutation(np.flatnonzero(usable))[:count]
-    table = sample.X.take(chosen).rename_columns(model.features)
+    table = sample.X.take(chosen)
     labels = known_labels(sample.y.take(chosen), model.classes, model.positive)
     weights = check_weights(
         None if sample.weights is None else sample.weights.take(chosen), len(chosen)

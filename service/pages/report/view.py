@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from learner.arrays import Floats, Ints
-from learner.inputs.extent import Extent
 from learner.inputs.laws import mean_and_spread, two_valued
 from learner.inputs.table import Feature
 from service.pages.report.directions import leading_directions
@@ -13,7 +12,6 @@ from service.pages.report.material import Material
 
 # Without rows, a column's training range is taken as this many spreads to either side.
 _RANGE_IN_SPREADS = 3.0
-_EXTENT_MARGIN = 1.5
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,7 @@ class View:
 def find_view(material: Material) -> View | None:
     """None if no column is a number with more than two values."""
     model, rows = material.model, material.rows
-    inputs = rows.inputs if rows else _corners(model.extent)
+    inputs = rows.inputs if rows else model.extent.corners()
     binary = two_valued(inputs) if rows else np.bool_(model.law.name == "boolean")
     moving = np.flatnonzero(model.encoder.measured & ~binary & (np.ptp(inputs, axis=0) > 0))
     if not len(moving):
@@ -81,12 +79,6 @@ def find_view(material: Material) -> View | None:
         axes.append(Axis(column, [(features[k].name, own[k]) for k in order], (low, high)))
     projection = weights / spread[:, None] * units
     return View(axes, moving, centre, origin, projection, loadings * spread / units[:, None])
-
-
-def _corners(extent: Extent) -> Floats:
-    """The lowest and the highest training value of each input."""
-    half = np.nan_to_num(extent.half_widths, posinf=0) / _EXTENT_MARGIN
-    return np.array([extent.middle - half, extent.middle + half])
 
 
 def _bulk(values: Floats) -> Floats:

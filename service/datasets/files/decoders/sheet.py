@@ -14,6 +14,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from learner.inputs.spelling import folded
 from service.datasets.files.decoders.protocol import Fault, Findings, Order, check_shape, serve
 
 _LARGEST_EXACT = 2**53
@@ -60,7 +61,7 @@ def _find(given: str, names: list[str]) -> str:
     if given in names:
         return given
     for place, name in enumerate(names, 1):
-        if given.strip().casefold() in (name.strip().casefold(), str(place)):
+        if folded(given) in (folded(name), str(place)):
             return name
     raise Fault("sheet", names=names)
 

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from learner.inputs.spelling import folded
 from service.datasets.cells.numbers import is_number
 from service.datasets.cells.style import Expected
-from service.datasets.columns import check_width, folded, name_columns
+from service.datasets.columns import check_width, name_columns
 from service.datasets.files.delimited.dialect import find_delimiter, usual_width
 from service.datasets.files.delimited.header import first_word, judge_first_row
 from service.datasets.files.delimited.records import Record, records, sample_records

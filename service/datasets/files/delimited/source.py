@@ -7,10 +7,10 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from learner.inputs.spelling import folded
 from learner.reports import Notice
 from service.datasets.batches import Batches
 from service.datasets.cells.style import PADDING
-from service.datasets.columns import folded
 from service.datasets.files.delimited.layout import find_layout
 from service.datasets.files.delimited.splitting import split_rows
 from service.datasets.files.options import ReadAs

@@ -3,7 +3,7 @@ import random
 
 import orjson
 
-from service.decoding import from_json
+from service.web.large_json import from_json
 
 TEXTS = ["", ",", "],[", '"', "\\", '\\"', "}", ":", "é", "a" * 30]
 

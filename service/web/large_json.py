@@ -30,7 +30,7 @@ def from_json(text: bytes | memoryview, piece_bytes: int = PIECE_BYTES) -> Any:
     return orjson.loads(text)
 
 
-def warm_up_decoding() -> None:
+def warm_up_parsing() -> None:
     from_json(b"[0,0]", piece_bytes=1)
 
 
