@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy.linalg.blas import get_blas_funcs
 
-from learner.arrays import Floats
+from learner.arrays import Array, Floats
 from learner.basis.costs import Shape
 from learner.basis.design import Design, SplitDesign
 from learner.basis.moments import moment_grams
@@ -22,18 +22,18 @@ def shape_of(design: Design) -> Shape:
 
 def grams(
     design: Design, weights: Floats, control: Control, precision: DTypeLike = np.float64
-) -> Iterator[Floats]:
+) -> Iterator[Array]:
     """For each column of `weights`, the lower triangle of the Gram matrix, in Fortran order."""
     shape, used = shape_of(design), int(np.count_nonzero(weights)) // weights.shape[1]
     by_rows = shape.gram_by_rows(used) * np.dtype(precision).itemsize / 8
     if isinstance(design, SplitDesign) and shape.gram_by_moments(design.n_rows) < by_rows:
-        return moment_grams(design, weights)
+        return (gram.astype(precision, copy=False) for gram in moment_grams(design, weights))
     return (gram_by_rows(design, column, control, precision) for column in weights.T)
 
 
 def gram_by_rows(
     design: Design, weights: Floats, control: Control, precision: DTypeLike = np.float64
-) -> Floats:
+) -> Array:
     gram = np.zeros((design.n_terms, design.n_terms), precision, order="F")
     syrk = get_blas_funcs("syrk", (gram,))
     with dense_algebra(int(np.count_nonzero(weights)) * design.n_terms**2, design.threads):
@@ -41,4 +41,4 @@ def gram_by_rows(
             control.check_time()
             gram = syrk(1.0, slab, beta=1.0, c=gram, trans=1, lower=1, overwrite_c=1)
             control.progress(rows[-1] / design.n_rows, "fitting")
-    return gram.astype(np.float64, copy=False)
+    return gram

@@ -6,9 +6,10 @@ for any family and any caps.
 """
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy.linalg.blas import dsyrk
 
-from learner.arrays import Floats, Ints
+from learner.arrays import Array, Floats, Ints
 from learner.basis.recurrence import Recurrence
 from learner.compiled import kernel
 from learner.control import Control
@@ -19,16 +20,21 @@ _SHARD_ROWS = 128
 
 
 def kernel_matrix(
-    recurrence: Recurrence, degree: int, points: Floats, damping: float, control: Control
-) -> Floats:
+    recurrence: Recurrence,
+    degree: int,
+    points: Floats,
+    damping: float,
+    control: Control,
+    precision: DTypeLike = np.float64,
+) -> Array:
     """The sum of damping^m K_m over m = 1..degree: a lower triangle in Fortran order."""
     table, caps = _table(recurrence, degree, points), np.minimum(recurrence.caps, degree)
     if degree == 1:  # all that a very wide table affords, and a plain matrix product
         with dense_algebra(table.size * len(points), control.threads):
             linear: Floats = dsyrk(damping, table[caps > 0, 1].T, lower=1)
-        return linear
-    matrix = np.zeros((len(points), len(points)))
-    weights = damping ** np.arange(degree + 1.0)
+        return linear.astype(precision, copy=False)
+    table, matrix = table.astype(precision), np.zeros((len(points), len(points)), precision)
+    weights = (damping ** np.arange(degree + 1.0)).astype(precision)
 
     def fill(shard: int) -> None:
         control.check_time()
@@ -57,7 +63,7 @@ def _table(recurrence: Recurrence, degree: int, points: Floats) -> Floats:
 
 @kernel
 def _multiply_series(
-    table: Floats, factors: Floats, caps: Ints, start: int, count: int, series: Floats
+    table: Array, factors: Array, caps: Ints, start: int, count: int, series: Array
 ) -> None:
     """Input j's series has the coefficients factors[j, k] table[j, k, start + r]."""
     series.fill(0)
@@ -74,9 +80,10 @@ def _multiply_series(
 
 @kernel
 def _fill_rows(
-    table: Floats, caps: Ints, weights: Floats, first: int, last: int, matrix: Floats
+    table: Array, caps: Ints, weights: Array, first: int, last: int, matrix: Array
 ) -> None:
-    series, factors = np.empty((len(weights), _TILE)), np.empty(table.shape[:2])
+    series = np.empty((len(weights), _TILE), table.dtype)
+    factors = np.empty(table.shape[:2], table.dtype)
     for start in range(first, len(matrix), _TILE):
         count = min(_TILE, len(matrix) - start)
         for row in range(first, last):

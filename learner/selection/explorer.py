@@ -19,6 +19,7 @@ from learner.spec import DEFAULT_DAMPING, MAX_DEGREE, FitSpec, InputLaw, Loss
 DEGREES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 14, 17, 20)
 _WORTHWHILE = 0.997
 _MAX_COEFFICIENTS = 600_000
+Field = Literal["alpha", "damping"]
 _LIMITS = {"alpha": (1e-15, 1e3), "damping": (0.01, 0.95)}
 
 
@@ -102,7 +103,7 @@ class Explorer:
             control = replace(control, deadline=np.inf)
         return self.validator.run(recipe, control, warm)
 
-    def walk(self, outcome: Outcome, field: Literal["alpha", "damping"], factor: float) -> Outcome:
+    def walk(self, outcome: Outcome, field: Field, factor: float) -> Outcome:
         """Multiply the field by `factor`, or else divide it, for as long as that helps."""
         if self.spec.alpha is not None or getattr(self.spec, field) is not None:
             return outcome
@@ -128,6 +129,30 @@ class Explorer:
             if best is not outcome or tried.loss < best.loss:
                 return best_of([best, tried])
         return best
+
+    def bracket(self, outcome: Outcome, field: Field) -> tuple[Outcome, Outcome] | None:
+        """The nearest trials on either side in this field, if there are both."""
+        own, value = outcome.recipe, getattr(outcome.recipe, field)
+        alike: dict[str, Any] = {"alpha": own.alpha, field: value}
+        line = {
+            getattr(recipe, field): tried
+            for recipe, tried in self.validator.outcomes.items()
+            if replace(recipe, **alike) == own
+        }
+        below, above = [at for at in line if at < value], [at for at in line if at > value]
+        return (line[max(below)], line[min(above)]) if below and above else None
+
+    def settle_penalty(self, outcome: Outcome) -> None:
+        """Try the lowest point of the parabola through its bracket, or else walk in short steps."""
+        if not (ends := self.bracket(outcome, "alpha")) or not ends[0].recipe.alpha:
+            self.walk(outcome, "alpha", 0.45)
+            return
+        steps = [np.log(own.recipe.alpha / outcome.recipe.alpha) for own in ends]
+        rises = [own.loss - outcome.loss for own in ends]
+        bend, slope = np.linalg.solve(np.vander(steps, 3)[:, :2], rises)
+        if bend > 0 and slope**2 / (4 * bend) > 0.001 * outcome.loss:
+            alpha = outcome.recipe.alpha * np.exp(np.clip(-slope / (2 * bend), *steps))
+            self.run(self._with_alpha(outcome.recipe, alpha), outcome)
 
     def _is_beyond_tuning(self, first: Outcome, second: Outcome) -> bool:
         """Whether a step changed too little for a few more, either way, to catch the leader."""

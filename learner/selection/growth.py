@@ -46,11 +46,12 @@ def grow(sample: Sample, recipe: Recipe, control: Control, start: Polynomial | N
     if start is None or start.basis.complete:
         start = sample.solve(Basis.up_to(sample.recurrence, 0), recipe, control).polynomial
     while True:
-        terms, size = start.basis.terms, min(next_size(start.basis.n_terms), wanted)
-        if size > len(terms):
-            terms = Terms.join([terms, _best_additions(sample, recipe, start, size, control)])
-        fitted = sample.solve(Basis.of(sample.recurrence, terms), recipe, control, start)
-        if len(terms) >= wanted or len(terms) < size or control.expired:
+        basis, size = start.basis, min(next_size(start.basis.n_terms), wanted)
+        if size > basis.n_terms:
+            added = _best_additions(sample, recipe, start, size, control)
+            basis = Basis.of(sample.recurrence, Terms.join([basis.terms, added]))
+        fitted = sample.solve(basis, recipe, control, start)
+        if basis.n_terms >= wanted or basis.n_terms < size or control.expired:
             return fitted
         start = fitted.polynomial
 

@@ -17,7 +17,7 @@ from learner.polynomial import Polynomial
 from learner.reports import SolverReport
 from learner.solvers.descent import LossAt
 from learner.solvers.logistic import LogLoss
-from learner.solvers.problem import LastMatrix
+from learner.solvers.problem import LastMatrices
 from learner.solvers.smoothed_l1 import SmoothedL1
 from learner.solvers.solve import Objective, solve
 from learner.spec import InputLaw, Loss
@@ -78,7 +78,7 @@ class Sample:
     weights: Floats
     held_share: float | None = None
     tolerance: float | None = None
-    last: LastMatrix = field(default_factory=LastMatrix)
+    last: LastMatrices = field(default_factory=LastMatrices)
     notes: dict[str, Any] = field(default_factory=dict)  # what one fit works out for later ones
 
     @cached_property
@@ -87,6 +87,10 @@ class Sample:
             return self, None
         reach = Reach.fit(self.points, share=self.held_share)
         return self._with(self.law, self.recurrence, reach.hold(self.points), None), reach
+
+    def free_matrices(self) -> None:
+        self.last.clear()
+        self.held[0].last.clear()
 
     def along(self, directions: Floats) -> "Sample":
         recurrence = Recurrence.hermite(directions.shape[1])

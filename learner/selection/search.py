@@ -101,7 +101,7 @@ class _Search:
             return
         for degree in (14, 10, 8, 6):
             recipe = explorer.recipe("ranks", self.cheap_loss, degree, 0.6)
-            if count_terms(np.array(explorer.caps("ranks")), degree) < explorer.n_rows / 2:
+            if count_terms(np.array(explorer.caps("ranks")), degree) < explorer.n_rows:
                 return  # with so many rows a term, the fit is smooth after all
             if degree > plain.recipe.degree and explorer.affords(
                 recipe, 3 if explorer.n_rows < 1500 else 6
@@ -243,20 +243,23 @@ class _Search:
         degree = self.spec.degree or _GROWTH_DEGREE
         recipe = explorer.recipe(law, self.sharp_loss, degree, 0.6, sparse=True, n_terms=FIRST_SIZE)
         best = last = explorer.run(recipe)
-        misses = 0
+        misses, settled = 0, False
         while misses < 2 and last.n_terms == last.recipe.n_terms and not explorer.finished:
             recipe = explorer.reshaped(last.recipe, n_terms=next_size(last.n_terms))
-            leads = last is explorer.best
-            if 2 * last.n_terms > explorer.n_rows or not explorer.affords(
-                recipe, 8 if leads else 2
-            ):
+            worth = 0.5 if misses else 8 if last is explorer.best else 2
+            if 2 * last.n_terms > explorer.n_rows or not explorer.affords(recipe, worth):
                 break
             tried = explorer.run(recipe, last)
             penalty_matters = (
                 tried.n_terms > explorer.n_rows * min(tried.loss / explorer.unit, 1) / 100
             )
-            if penalty_matters and (tried.loss > 0.97 * last.loss or tried.n_terms in (24, 81)):
+            due = tried.loss > 0.97 * last.loss or tried.n_terms in (24, 81)
+            # A penalty that a walk has just confirmed serves the next size too.
+            if penalty_matters and due and not settled:
                 tried = self._allow_for_noise(explorer.walk(tried, "alpha", 0.2))
+                settled = tried.recipe.alpha == recipe.alpha
+            else:
+                settled = False
             hopeless = explorer.hopeless(tried, last, rival, 6)
             stalled = not explorer.improves(tried, best) or (hopeless and tried.n_terms > 50)
             misses, last, best = misses + 1 if stalled else 0, tried, best_of([best, tried])
@@ -265,7 +268,9 @@ class _Search:
         explorer = self.explorer
         best = explorer.best
         if best.recipe.alpha > 0 and self.roomy:
-            explorer.walk(explorer.walk(best, "damping", 1.5), "alpha", 0.45)
+            if not explorer.bracket(best, "damping"):
+                best = explorer.walk(best, "damping", 1.5)
+            explorer.settle_penalty(best)
 
     def simplest_of_the_best(self) -> Outcome:
         """Among those that validation can't tell from the best, the one of fewest parameters."""

@@ -62,6 +62,9 @@ class Validator:
         if recipe in self.outcomes:
             return self.outcomes[recipe]
         samples = self.samples(recipe.inputs)
+        for law in self._samples.keys() - {recipe.inputs}:
+            for training, _ in self._samples[law]:
+                training.free_matrices()
         starts = warm.fits if warm else [None] * len(samples)
         fits = [
             train(training, recipe, control, start)

@@ -19,7 +19,9 @@ def solve_by_cholesky(problem: Problem, control: Control, *, strict: bool, rough
     A `rough` answer is not refined.
     """
     design, weights = problem.design, problem.weights[:, None]
-    gram = problem.last.get(problem.gram_key, lambda: next(grams(design, weights, control)))
+    (gram,) = problem.last.get(
+        problem.gram_key, lambda: grams(design, weights, control, problem.precision)
+    )
     factor = Factor.of(gram, problem.penalty, design.threads)
     if strict and factor.weak:
         raise IllConditioned

@@ -6,15 +6,15 @@ easy large one never builds a matrix, and inputs far from their assumed law stil
 """
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from learner.arrays import Floats
+from learner.arrays import Array, Floats
 from learner.basis.costs import cholesky_seconds
 from learner.basis.gram import grams
 from learner.control import Control
@@ -62,7 +62,7 @@ class Descent:
     ) -> None:
         self.problem, self.design, self.strict, self.exact = problem, problem.design, strict, exact
         self.orthonormal = orthonormal
-        self.precision: DTypeLike = np.float32 if orthonormal and not exact else np.float64
+        self.precision: DTypeLike = np.float32 if orthonormal and not exact else problem.precision
         self.coefficients = problem.zeros() if start is None else start.copy()
         self.scores = np.zeros_like(problem.targets) if start is None else self.design.apply(start)
         self.iterations = 0
@@ -70,6 +70,12 @@ class Descent:
         self._factors: list[Factor] = []
         self._renewals = 0
         self._spent = 0.0 if orthonormal and not exact else np.inf
+
+    def recall_hessian(self) -> None:
+        """After a warm start, the Hessian of the last fit to these rows and terms will do."""
+        if self.coefficients.any() and self.problem.last.key == self._hessian_key:
+            self._factor(self.problem.last.get(self._hessian_key, list))
+            self._spent = 0.0
 
     def minimise(
         self,
@@ -202,14 +208,13 @@ class Descent:
         if dear and self.iterations * self._iteration_seconds < self._hessian_seconds:
             return False
         first, self._factors = not self._factors, []
-        single, weights = self.precision == np.float32, self._sample(at)
+        weights = self._sample(at)
         alike = (weights == weights[:, :1]).all()  # as all classes are, at the start
         if alike:
             weights = weights[:, :1]
-        self._factors = [
-            Factor.of(gram, 2 * problem.penalty, self.design.threads, 1e-6 if single else 0.0)
-            for gram in grams(self.design, weights, control.silent(), self.precision)
-        ] * (problem.outputs if alike else 1)
+        problem.last.clear()
+        build = partial(grams, self.design, weights, control.silent(), self.precision)
+        self._factor(problem.last.get(self._hessian_key, build))
         if first and self.strict and not self.iterations and self._factors[0].weak:
             raise IllConditioned
         # A sampled Hessian is never exact, so each renewal gains less than the one before.
@@ -218,6 +223,16 @@ class Descent:
         if alike and problem.outputs > 1:
             self._spent = self._hessian_seconds - 3 * self._iteration_seconds
         return True
+
+    def _factor(self, hessians: list[Array]) -> None:
+        problem, shift = self.problem, 1e-6 if self.precision == np.float32 else 0.0
+        self._factors = [
+            Factor.of(own, 2 * problem.penalty, self.design.threads, shift) for own in hessians
+        ] * (problem.outputs // len(hessians))
+
+    @property
+    def _hessian_key(self) -> Hashable:
+        return self.problem.gram_key, "hessian"
 
     def _sample(self, at: LossAt) -> Floats:
         """The Hessian's row weights, thinned by systematic sampling in proportion to each share."""

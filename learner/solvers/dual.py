@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dpstrf
 
-from learner.arrays import Floats
+from learner.arrays import Array, Floats
 from learner.basis.design import DenseDesign, SplitDesign
 from learner.basis.kernel import kernel_matrix
 from learner.control import Control
@@ -24,8 +25,8 @@ def solve_by_kernel(
 ) -> Solution:
     """Least squares: (K + alpha / w) a + b = y with sum(a) = 0, and c = damping^|S| design^T a."""
     ridge = problem.alpha / problem.weights[:, None]
-    matrix = problem.last.get(
-        (problem.gram_key, damping), lambda: _kernel(design, damping, control)
+    (matrix,) = problem.last.get(
+        (problem.gram_key, damping), lambda: [_kernel(design, damping, control, problem.precision)]
     )
     factor = Factor.of(matrix, ridge, design.threads)
     if factor.weak and not rough:
@@ -70,7 +71,8 @@ def solve_in_row_span(
     columns[order, 1:] = lower
     dense = DenseDesign(columns, design.threads)
     found = solve(
-        replace(problem, design=dense, roughness=np.r_[0.0, np.ones(rank)]), control.part(0.3, 1)
+        replace(problem, design=dense, roughness=np.r_[0.0, np.ones(rank)], precision=np.float64),
+        control.part(0.3, 1),
     )
     duals = np.zeros_like(problem.targets)
     duals[order[:rank]] = solve_triangular(
@@ -83,10 +85,12 @@ def solve_in_row_span(
     return Solution(coefficients, report)
 
 
-def _kernel(design: SplitDesign, damping: float, control: Control) -> Floats:
+def _kernel(
+    design: SplitDesign, damping: float, control: Control, precision: DTypeLike = np.float64
+) -> Array:
     basis = design.basis
     control.progress(0, "fitting")
-    return kernel_matrix(basis.recurrence, basis.degree, design.points, damping, control)
+    return kernel_matrix(basis.recurrence, basis.degree, design.points, damping, control, precision)
 
 
 def _coefficients(problem: Problem, design: SplitDesign, duals: Floats, constant: Floats) -> Floats:

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.blas import dtrsv
-from scipy.linalg.lapack import dpotrf, dpotrs
+from scipy.linalg import blas, lapack
 
-from learner.arrays import Floats
+from learner.arrays import Array, Floats
 from learner.compiled import kernel
 from learner.errors import InvalidData
 from learner.parallel import dense_algebra
@@ -20,7 +19,7 @@ class Factor:
     `least_pivot` is the least share of a column's square that the columns before it leave over.
     """
 
-    upper: Floats
+    upper: Array
     norms: Floats
     least_pivot: float
 
@@ -31,9 +30,9 @@ class Factor:
 
     @classmethod
     def of(
-        cls, matrix: Floats, diagonal: Floats, threads: Callable[[], int], shift: float = 0.0
+        cls, matrix: Array, diagonal: Floats, threads: Callable[[], int], shift: float = 0.0
     ) -> "Factor":
-        """Factor the lower triangle of `matrix` + `diagonal`.
+        """Factor the lower triangle of `matrix` + `diagonal`, in the matrix's own precision.
 
         The factor takes the place of a Fortran-ordered matrix's diagonal and upper triangle. The
         sum's diagonal is raised by the share `shift`, and by more until the factor exists.
@@ -43,27 +42,29 @@ class Factor:
         if not np.isfinite(entries).all():
             raise overflow_error()
         entries = np.where(entries > 0, entries, max(entries.max(), 1.0))  # an empty column
-        most = 1.0
+        single, most = matrix.dtype == np.float32, 1.0
+        factorise, least_shift = (lapack.spotrf, 1e-6) if single else (lapack.dpotrf, 1e-13)
         with dense_algebra(len(matrix) ** 3 / 3, threads):
             while True:
                 _mirror(matrix.T, entries * (1 + shift))
-                upper, failed = dpotrf(matrix, clean=0, overwrite_a=1)
+                upper, failed = factorise(matrix, clean=0, overwrite_a=1)
                 if not failed:
                     break
                 if shift > len(matrix):  # any finite Gram matrix is diagonally dominant by now
                     raise overflow_error()
-                most, shift = 0.0, max(100 * shift, 1e-13)
+                most, shift = 0.0, max(100 * shift, least_shift)
         least_pivot = min(most, float((upper.diagonal() ** 2 / entries).min()))
         return cls(upper, np.sqrt(entries)[:, None], least_pivot)
 
     def solve(self, right: Floats) -> Floats:
-        solution: Floats
-        if right.shape[1] == 1:  # LAPACK would repack the whole factor for this one column
-            half = dtrsv(self.upper, right[:, 0], trans=1)
-            solution = dtrsv(self.upper, half, overwrite_x=1)[:, None]
-        else:
-            solution = dpotrs(self.upper, right)[0]
-        return solution
+        single = self.upper.dtype == np.float32
+        if right.shape[1] > 1:
+            solution = (lapack.spotrs if single else lapack.dpotrs)(self.upper, right)[0]
+        else:  # LAPACK would repack the whole factor for this one column
+            divide = blas.strsv if single else blas.dtrsv
+            half = divide(self.upper, right[:, 0], trans=1)
+            solution = divide(self.upper, half, overwrite_x=1)[:, None]
+        return np.asarray(solution, np.float64)
 
 
 def solve_each(factors: list[Factor], right: Floats) -> Floats:
@@ -81,7 +82,7 @@ def overflow_error() -> InvalidData:
 
 
 @kernel
-def _mirror(matrix: Floats, diagonal: Floats) -> None:
+def _mirror(matrix: Array, diagonal: Floats) -> None:
     """Copy the upper triangle to the lower, in tiles that stay in cache, and set the diagonal."""
     size, tile = len(matrix), 32
     for top in range(0, size, tile):

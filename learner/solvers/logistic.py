@@ -68,6 +68,7 @@ def solve_logistic(
 ) -> Solution:
     problem = descent.problem
     share = tolerance or (_SMALL_TOLERANCE if descent.exact else _LARGE_TOLERANCE)
+    descent.recall_hessian()
     # Separable rows with no penalty have no least loss, so the tolerance has a floor.
     converged = descent.minimise(
         LogLoss(problem.targets, problem.weights, noise),

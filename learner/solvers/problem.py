@@ -1,12 +1,13 @@
 """What a solver is given, and what it returns."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from learner.arrays import Floats, Ints
+from learner.arrays import Array, Floats, Ints
 from learner.basis.costs import Shape, cholesky_seconds
 from learner.basis.design import Design, SplitDesign
 from learner.basis.gram import shape_of
@@ -17,21 +18,23 @@ from learner.reports import SolverReport
 SMALL_SECONDS = 2.5e-3
 
 
-class LastMatrix:
-    """Keeps one Gram or kernel matrix between fits to the same rows and weights."""
+class LastMatrices:
+    """Keeps the latest Gram, kernel or Hessian matrices between fits to the same rows."""
 
     def __init__(self) -> None:
         self.key: Hashable = None
-        self._matrix, self._diagonal = np.empty((0, 0)), np.empty(0)
+        self._kept: list[tuple[Array, Array]] = []
 
-    def get(self, key: Hashable, build: Callable[[], Floats]) -> Floats:
+    def get(self, key: Hashable, build: Callable[[], Iterable[Array]]) -> list[Array]:
         if key != self.key:
-            self.key, self._matrix = None, np.empty((0, 0))  # free it before the next is built
-            self._matrix, self.key = build(), key
-            self._diagonal = self._matrix.diagonal().copy()
-        else:  # the last factor has taken its place
-            np.fill_diagonal(self._matrix, self._diagonal)
-        return self._matrix
+            self.clear()  # free them before the next are built
+            self._kept, self.key = [(own, own.diagonal().copy()) for own in build()], key
+        for matrix, diagonal in self._kept:  # the last factor has taken its place
+            np.fill_diagonal(matrix, diagonal)
+        return [matrix for matrix, _ in self._kept]
+
+    def clear(self) -> None:
+        self.key, self._kept = None, []
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,8 @@ class Problem:
     """Minimise the sum of `weights` times the rows' losses, plus the sum of `penalty` c^2.
 
     `targets` is (rows, outputs), and `weights` sum to 1. The penalty is `alpha` times `roughness`;
-    where it is 0 and many fits are equally good, the least rough one is wanted.
+    where it is 0 and many fits are equally good, the least rough one is wanted. Matrices are
+    built and factored in `precision`.
     """
 
     design: Design
@@ -47,7 +51,8 @@ class Problem:
     weights: Floats
     alpha: float
     roughness: Floats
-    last: LastMatrix = field(default_factory=LastMatrix)
+    last: LastMatrices = field(default_factory=LastMatrices)
+    precision: DTypeLike = np.float64
 
     @cached_property
     def penalty(self) -> Floats:
@@ -55,7 +60,8 @@ class Problem:
 
     @property
     def gram_key(self) -> Hashable:
-        return self.design.basis.layout if isinstance(self.design, SplitDesign) else self.design
+        own = self.design.basis.layout if isinstance(self.design, SplitDesign) else self.design
+        return own, np.dtype(self.precision)
 
     @property
     def outputs(self) -> int:

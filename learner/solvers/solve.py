@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from learner.arrays import Floats
 from learner.basis.basis import Basis
@@ -23,7 +24,7 @@ from learner.solvers.logistic import solve_logistic
 from learner.solvers.orthonormality import expected_passes, looks_orthonormal
 from learner.solvers.problem import (
     IllConditioned,
-    LastMatrix,
+    LastMatrices,
     Problem,
     Solution,
     roughness_by_degree,
@@ -33,6 +34,8 @@ from learner.solvers.smoothed_l1 import solve_by_smoothing
 from learner.spec import Loss
 
 _MAX_PASSES = 5000
+# A Hessian only steers the steps, while a Gram matrix decides the answer.
+_LEAST_SINGLE_PENALTY = {"l2": 1e-4, "logistic": 1e-6}
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ def solve(
     objective: Objective,
     control: Control,
     start: Floats | None = None,
-    last: LastMatrix | None = None,
+    last: LastMatrices | None = None,
 ) -> Solution:
     """The coefficients (terms, outputs) for `targets` (rows, outputs). Classes are coded +1, -1."""
     if not weights.all():
@@ -74,7 +77,8 @@ def solve(
         weights,
         objective.alpha * (scale if objective.loss == "l1" else 1.0),
         roughness_by_degree(basis.degrees, objective.damping),
-        last or LastMatrix(),
+        last or LastMatrices(),
+        _precision(design, objective),
     )
     with blas_threads(1), np.errstate(over="ignore", invalid="ignore", divide="ignore"):
         found = _solve_split(problem, design, objective, control, start)
@@ -91,6 +95,16 @@ def kernel_fits(n_rows: int, loss: Loss, memory: int) -> bool:
 
 def kernel_seconds(shape: Shape, n_rows: int, outputs: int) -> float:
     return shape.kernel(n_rows) + cholesky_seconds(n_rows) + 2 * shape.one_way_pass(n_rows, outputs)
+
+
+def _precision(design: SplitDesign, objective: Objective) -> DTypeLike:
+    """Single precision halves a search's work, where the penalty outweighs its rounding."""
+    if objective.tolerance is None or objective.loss not in _LEAST_SINGLE_PENALTY:
+        return np.float64
+    degree, largest = design.basis.degree, np.abs(design.points).max()
+    tame = largest < 1e5 ** (1 / max(degree, 1)) and objective.damping**degree > 1e-15
+    penalised = objective.alpha / objective.damping > _LEAST_SINGLE_PENALTY[objective.loss]
+    return np.float32 if tame and penalised else np.float64
 
 
 def _location_and_scale(targets: Floats, weights: Floats, loss: Loss) -> tuple[Floats, float]:

@@ -16,7 +16,7 @@ from learner.diagnostics.rows import Rows
 from learner.diagnostics.spectra.spectrum import Spectrum
 from learner.diagnostics.spectra.surrogate import up_to_degree
 from learner.inputs.extent import MARGIN, Reach
-from learner.solvers.problem import LastMatrix
+from learner.solvers.problem import LastMatrices
 from learner.solvers.solve import Objective, kernel_seconds, solve
 from learner.spec import DEFAULT_DAMPING
 
@@ -36,7 +36,7 @@ class _Fold:
     weights: Floats
     held_out: Ints
     held_points: Floats
-    last: LastMatrix = field(default_factory=LastMatrix)
+    last: LastMatrices = field(default_factory=LastMatrices)
 
     def predict(self, basis: Basis, alpha: float, control: Control) -> Floats:
         control.check_time()
