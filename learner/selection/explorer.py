@@ -48,7 +48,7 @@ class Explorer:
 
     @property
     def best(self) -> Outcome:
-        return best_of(self.validator.outcomes.values())
+        return self.validator.best
 
     @property
     def negligible(self) -> float:
@@ -119,6 +119,9 @@ class Explorer:
                     recipe = self.reshaped(best.recipe, damping=value)
                 dearer = self._seconds(recipe) > 2 * self._seconds(outcome.recipe)
                 tried = best if dearer and not self.affords(recipe) else self.run(recipe, best)
+                if self._crosses_plateau(best, tried):
+                    best = tried
+                    continue
                 if self._is_beyond_tuning(best, tried):
                     return best_of([best, tried])
                 if not self.improves(tried, best):
@@ -154,14 +157,18 @@ class Explorer:
             alpha = outcome.recipe.alpha * np.exp(np.clip(-slope / (2 * bend), *steps))
             self.run(self._with_alpha(outcome.recipe, alpha), outcome)
 
+    def _crosses_plateau(self, old: Outcome, new: Outcome) -> bool:
+        """Far too low a penalty changes nothing, and then misleads the choice of later terms."""
+        raised = new.recipe.alpha > old.recipe.alpha and new.recipe.damping == old.recipe.damping
+        return bool(new.recipe.n_terms) and raised and new.loss < old.loss / _WORTHWHILE
+
     def _is_beyond_tuning(self, first: Outcome, second: Outcome) -> bool:
         """Whether a step changed too little for a few more, either way, to catch the leader."""
         worse, better = sorted((first, second), key=lambda outcome: -outcome.loss)
         if better.loss <= 1.25 * self.best.loss:
             return False
-        if first.recipe.n_terms:  # it has further to go: its penalty steers the next terms
-            return better.loss > 0.99 * worse.loss
-        return self.hopeless(better, worse, self.best, 4)
+        # Growing terms have further to go, and their penalty steers the next ones.
+        return not first.recipe.n_terms and self.hopeless(better, worse, self.best, 4)
 
     def climb(self, outcome: Outcome, patience: int, *, stretch: float = 1.0) -> Outcome:
         """Raise the degree until `patience` steps in a row bring nothing, or it costs too much."""
@@ -179,7 +186,9 @@ class Explorer:
                     recipe, noise * self._prior_variance(recipe) / self.n_rows
                 )
             # Once a degree has done harm, the next is a long shot, worth only a cheap try.
-            worth = stretch / 4 if last.loss > 1.1 * best.loss else stretch
+            # Below 6 it may only have been odd where the labels are even.
+            harmed = last.loss > (1.1 if last.recipe.degree < 6 else 1.01) * best.loss
+            worth = stretch / 4 if harmed else stretch
             if last.recipe.degree >= top or self.finished or not self.affords(recipe, worth):
                 break
             before, tried = last, self.run(recipe, last)

@@ -35,6 +35,8 @@ def candidate_laws(data: TrainingSet) -> list[InputLaw]:
     if data.spec.inputs != "auto":
         return [data.spec.inputs]
     raw = detect_law(data.inputs)
+    if raw == "gaussian" and data.spec.max_interaction is not None:
+        raw = "standardized"  # whitening would mix the columns
     ranks_differ = (data.law(raw).recurrence.caps > 1).any()
     roomy = len(data.inputs) > 1.5 * FEWEST_ROWS_TO_EXPLORE
     return [raw, "ranks"] if ranks_differ and roomy else [raw]
@@ -61,7 +63,8 @@ def searched_plan(
     rates = sampling_rates(np.bincount(data.strata[rows]), MAX_SEARCH_ROWS)
     if rates.min() < 1:
         rows = rows[rng.random(len(rows)) < rates[data.strata[rows]]]
-    folds = [(rows[fit], rows[check]) for fit, check in validation_folds(data.strata[rows], rng)]
+    splits = validation_folds(data.strata[rows], data.originals[rows], rng)
+    folds = [(rows[fit], rows[check]) for fit, check in splits]
 
     def sample_of(law: InputLaw, own: Ints) -> Sample:
         sample = data.sample(law, own, _SEARCH_TOLERANCE)

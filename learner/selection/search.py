@@ -44,6 +44,8 @@ def search(
     ]
     if run.explorer.n_variables > _MANY_VARIABLES:
         stages.insert(1, stages.pop(-2))  # few of them will matter, and time may run out
+    elif laws[0] not in WHITE_LAWS:
+        stages.insert(3, stages.pop(-2))  # subspaces seldom win, and a strong rival ends them early
     for place, (name, stage) in enumerate(stages):
         control.progress(place / len(stages), f"searching: {name}")
         try:
@@ -97,15 +99,12 @@ class _Search:
         if not plain or self.spec.degree is not None or self.spec.subspace or self.spec.sparse:
             return
         seen = [recipe for recipe in explorer.validator.outcomes if recipe.inputs == "ranks"]
-        if any(recipe.degree >= 8 and recipe.damping > 0.5 for recipe in seen):
-            return
+        reached = max([plain.recipe.degree, *(own.degree for own in seen if own.damping > 0.5)])
         for degree in (14, 10, 8, 6):
             recipe = explorer.recipe("ranks", self.cheap_loss, degree, 0.6)
             if count_terms(np.array(explorer.caps("ranks")), degree) < explorer.n_rows:
                 return  # with so many rows a term, the fit is smooth after all
-            if degree > plain.recipe.degree and explorer.affords(
-                recipe, 3 if explorer.n_rows < 1500 else 6
-            ):
+            if degree > reached and explorer.affords(recipe, 3 if explorer.n_rows < 1500 else 6):
                 tried = explorer.run(recipe)
                 if tried.loss < 1.15 * plain.loss:
                     tried = explorer.walk(tried, "alpha", 0.2)
@@ -171,7 +170,9 @@ class _Search:
             explorer.n_variables - 1,
             explorer.n_rows // (15 * explorer.n_variables),
         )
-        if self.spec.subspace is not None or most < 1 or explorer.n_variables > _MANY_VARIABLES:
+        # A direction mixes the columns, which `max_interaction` is there to keep apart.
+        settled = self.spec.subspace is not None or self.spec.max_interaction is not None
+        if settled or most < 1 or explorer.n_variables > _MANY_VARIABLES:
             return
         strengths = pilot_of(explorer.validator.samples(law)[0][0], explorer.control).strengths()
         strengths = strengths.clip(1e-12 * strengths[0] + 1e-300)
@@ -187,7 +188,8 @@ class _Search:
             return
         rival = explorer.best
         best = first = self._allow_for_noise(explorer.run(recipe))
-        for step in (-1, 1):
+        too_few = law not in WHITE_LAWS and first.loss > 1.25 * rival.loss
+        for step in (1,) if too_few else (-1, 1):
             while 1 <= best.recipe.subspace + step <= most:
                 recipe = explorer.reshaped(best.recipe, subspace=best.recipe.subspace + step)
                 if not explorer.affords(recipe):
@@ -244,9 +246,9 @@ class _Search:
         recipe = explorer.recipe(law, self.sharp_loss, degree, 0.6, sparse=True, n_terms=FIRST_SIZE)
         best = last = explorer.run(recipe)
         misses, settled = 0, False
-        while misses < 2 and last.n_terms == last.recipe.n_terms and not explorer.finished:
+        while misses < 3 and last.n_terms == last.recipe.n_terms and not explorer.finished:
             recipe = explorer.reshaped(last.recipe, n_terms=next_size(last.n_terms))
-            worth = 0.5 if misses else 8 if last is explorer.best else 2
+            worth = 8 if last is explorer.best else 2 / 4**misses
             if 2 * last.n_terms > explorer.n_rows or not explorer.affords(recipe, worth):
                 break
             tried = explorer.run(recipe, last)
@@ -256,8 +258,10 @@ class _Search:
             due = tried.loss > 0.97 * last.loss or tried.n_terms in (24, 81)
             # A penalty that a walk has just confirmed serves the next size too.
             if penalty_matters and due and not settled:
-                tried = self._allow_for_noise(explorer.walk(tried, "alpha", 0.2))
-                settled = tried.recipe.alpha == recipe.alpha
+                overfits = tried.n_terms <= 24 or tried.loss > last.loss
+                tried = explorer.walk(tried, "alpha", 5 if overfits else 0.2)
+                settled = tried.recipe == recipe and bool(explorer.bracket(tried, "alpha"))
+                tried = self._allow_for_noise(tried)
             else:
                 settled = False
             hopeless = explorer.hopeless(tried, last, rival, 6)
@@ -280,11 +284,11 @@ class _Search:
         errors, negligible = 1.0 if len(best.losses) < 100 else 0.5, explorer.negligible
 
         def ties(outcome: Outcome) -> bool:
-            error = validator.standard_error(outcome, best)
+            error = outcome.standard_error(best)
             margin = min(errors * error, most)
             if not outcome.recipe.degree:  # on pure noise, one of many candidates wins by luck
                 margin = max(margin, min(2 * error, 0.03 * best.loss))
-            return outcome.loss <= best.loss + margin + negligible
+            return not outcome.dropped and outcome.loss <= best.loss + margin + negligible
 
         def complexity(outcome: Outcome) -> tuple[float, int, float]:
             """A selected term was the best of many, and damped ones count for little."""

@@ -63,10 +63,16 @@ def sampling_rates(counts: Ints, size: int) -> Floats:
     return rates
 
 
-def validation_folds(strata: Ints, rng: np.random.Generator) -> list[tuple[Ints, Ints]]:
-    """(training rows, validation rows): every fold of few rows, and a single one of many."""
+def validation_folds(
+    strata: Ints, originals: Ints, rng: np.random.Generator
+) -> list[tuple[Ints, Ints]]:
+    """(training rows, validation rows): every fold of few rows, and a single one of many.
+
+    Copies share a fold, or a fit that merely remembers its rows would win.
+    """
     rows, counts = np.arange(len(strata)), np.bincount(strata)
-    parts = _deal(strata, min(5, len(rows)), rng)
+    _, firsts, groups = np.unique(originals, return_index=True, return_inverse=True)
+    parts = _deal(strata[firsts], min(5, len(firsts)), rng)[groups]
     # Enough folds to validate on about 2,500 rows, and on a fair number of a rare class. A row
     # of many classes tells more, and costs more.
     minority = len(rows) - counts.max() or len(rows)

@@ -72,9 +72,12 @@ class TrainingSet:
             self.labels.values.astype(np.int64) if classified else np.zeros(len(self.inputs), int)
         )
 
+    @cached_property
+    def originals(self) -> Ints:
+        return first_copies(self.inputs, self.labels.values)
+
     def hold_out(self, rng: np.random.Generator) -> tuple[Ints, Ints]:
-        originals = first_copies(self.inputs, self.labels.values)
-        return hold_out(self.strata, self.weights, originals, rng)
+        return hold_out(self.strata, self.weights, self.originals, rng)
 
     def law(self, name: InputLaw) -> Law:
         return self._law_and_points(name)[0]

@@ -1,7 +1,7 @@
 """Score candidates on the same folds, and keep the record."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -15,21 +15,46 @@ from learner.selection.recipe import Fitted, Recipe, Sample
 from learner.selection.training import train
 from learner.spec import InputLaw
 
+# A candidate is dropped once so many rows show it to be worse by so many standard errors.
+_FEWEST_ROWS_TO_DROP, _ERRORS_TO_DROP = 300, 1.5
+
 
 @dataclass(frozen=True)
 class Outcome:
-    """A recipe's fit to each fold, and its loss on each validation row, whose mean is `loss`."""
+    """A recipe's fit to each fold, and its loss on each validation row, whose mean is `loss`.
+
+    One that was `dropped` has the first folds' fits and losses alone, and `loss` is an estimate.
+    `starts` then go on with the fits that it would have started from.
+    """
 
     recipe: Recipe
+    starts: Sequence[Fitted | None]
     fits: list[Fitted]
     losses: Floats
+    weights: Floats
     loss: float
     link: Link | None
     relinked: Callable[[float | None], Link]  # calibrate again, around another cut
 
     @property
+    def dropped(self) -> bool:
+        return len(self.fits) < len(self.starts)
+
+    @property
     def n_terms(self) -> int:
         return self.fits[0].polynomial.basis.n_terms
+
+    def loss_of(self, other: "Outcome") -> float:
+        """The other's loss on this one's rows."""
+        return float(self.weights @ other.losses[: len(self.losses)])
+
+    def standard_error(self, other: "Outcome") -> float:
+        """Of the difference of their losses, row by row."""
+        scale = max(self.loss, other.loss) or 1.0
+        differences = (self.losses - other.losses[: len(self.losses)]) / scale
+        return scale * float(
+            np.linalg.norm(self.weights * (differences - self.weights @ differences))
+        )
 
 
 class Validator:
@@ -48,7 +73,6 @@ class Validator:
         self._sample_of, self.folds, self.score_name = sample_of, folds, score_name
         self._samples: dict[InputLaw, list[tuple[Sample, Sample]]] = {}
         self.outcomes: dict[Recipe, Outcome] = {}
-        self.weights = np.empty(0)
 
     def samples(self, law: InputLaw) -> list[tuple[Sample, Sample]]:
         if law not in self._samples:
@@ -58,28 +82,41 @@ class Validator:
             ]
         return self._samples[law]
 
+    @property
+    def best(self) -> Outcome:
+        return min(self.outcomes.values(), key=lambda outcome: outcome.loss)
+
     def run(self, recipe: Recipe, control: Control, warm: Outcome | None = None) -> Outcome:
-        if recipe in self.outcomes:
-            return self.outcomes[recipe]
-        samples = self.samples(recipe.inputs)
-        for law in self._samples.keys() - {recipe.inputs}:
-            for training, _ in self._samples[law]:
-                training.free_matrices()
-        starts = warm.fits if warm else [None] * len(samples)
-        fits = [
-            train(training, recipe, control, start)
-            for (training, _), start in zip(samples, starts, strict=True)
-        ]
-        checked = [checking for _, checking in samples]
-        scores = np.vstack(
-            [
-                fit.scores(own.points, control.threads)
-                for fit, own in zip(fits, checked, strict=True)
-            ]
-        )
-        targets = np.vstack([own.targets for own in checked])
+        if recipe not in self.outcomes:
+            for law in self._samples.keys() - {recipe.inputs}:
+                for training, _ in self._samples[law]:
+                    training.free_matrices()
+            self.outcomes[recipe] = self._race(recipe, control, warm)
+        return self.outcomes[recipe]
+
+    def _race(self, recipe: Recipe, control: Control, warm: Outcome | None) -> Outcome:
+        """Fold by fold, unless the first two show that it loses to `warm` or to the leader."""
+        starts = list(warm.starts if warm else [None] * len(self.folds))
+        fits, scores = [], []
+        for fold, (training, checking) in enumerate(self.samples(recipe.inputs)):
+            starts[fold] = fit = train(training, recipe, control, starts[fold])
+            fits.append(fit)
+            scores.append(fit.scores(checking.points, control.threads))
+            telling = sum(map(len, scores)) >= _FEWEST_ROWS_TO_DROP
+            # The constant has a wider margin in a tie, so it is always judged in full.
+            if fold < min(2, len(starts) - 1) and telling and self.outcomes and recipe.degree:
+                early = self._judged(recipe, starts, fits, np.vstack(scores))
+                rivals = [own for own in (warm, self.best) if own and len(own.fits) > fold]
+                if any(self._loses(early, rival) for rival in rivals):
+                    return replace(early, loss=self._estimate(early, rivals[0]))
+        return self._judged(recipe, starts, fits, np.vstack(scores))
+
+    def _judged(
+        self, recipe: Recipe, starts: Sequence[Fitted | None], fits: list[Fitted], scores: Floats
+    ) -> Outcome:
+        checked = [checking for _, checking in self.samples(recipe.inputs)[: len(fits)]]
+        targets, link = np.vstack([own.targets for own in checked]), None
         weights = np.concatenate([own.weights for own in checked])
-        self.weights, link = weights / weights.sum(), None
         relinked = partial(fit_link, scores, targets, weights, recipe.loss)
         if self.score_name == "brier":
             np.nan_to_num(scores, copy=False).clip(-1e6, 1e6, out=scores)
@@ -89,16 +126,18 @@ class Validator:
         else:
             errors = np.nan_to_num(np.abs(scores - targets)[:, 0], nan=np.inf).clip(0, 1e152)
             losses = errors if self.score_name == "mae" else errors**2
-        self.outcomes[recipe] = Outcome(
-            recipe, fits, losses, float(self.weights @ losses), link, relinked
+        weights = weights / weights.sum()
+        return Outcome(
+            recipe, starts, fits, losses, weights, float(weights @ losses), link, relinked
         )
-        return self.outcomes[recipe]
+
+    def _loses(self, early: Outcome, rival: Outcome) -> bool:
+        return early.loss - early.loss_of(rival) > _ERRORS_TO_DROP * early.standard_error(rival)
+
+    def _estimate(self, early: Outcome, rival: Outcome) -> float:
+        """On all folds, from its ratio to a rival on the first. It never leads."""
+        ratio = (early.loss + 1e-300) / (early.loss_of(rival) + 1e-300)
+        return max(rival.loss * ratio, 1.001 * self.best.loss)
 
     def score(self, outcome: Outcome) -> float:
         return float(np.sqrt(outcome.loss)) if self.score_name == "rmse" else outcome.loss
-
-    def standard_error(self, first: Outcome, second: Outcome) -> float:
-        """Of the difference of their losses, row by row."""
-        scale = max(first.loss, second.loss) or 1.0
-        differences = (first.losses - second.losses - (first.loss - second.loss)) / scale
-        return scale * float(np.linalg.norm(self.weights * differences))

@@ -1,11 +1,10 @@
 """Choose a method by its cost, and change method where the data defeat the first."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from learner.arrays import Floats
 from learner.basis.basis import Basis
@@ -78,8 +77,10 @@ def solve(
         objective.alpha * (scale if objective.loss == "l1" else 1.0),
         roughness_by_degree(basis.degrees, objective.damping),
         last or LastMatrices(),
-        _precision(design, objective),
     )
+    # A Gram matrix that is already there in double precision is not worth building again.
+    if problem.last.key != problem.gram_key and _single_will_do(design, objective):
+        problem = replace(problem, precision=np.float32)
     with blas_threads(1), np.errstate(over="ignore", invalid="ignore", divide="ignore"):
         found = _solve_split(problem, design, objective, control, start)
         coefficients = found.coefficients * scale
@@ -97,14 +98,14 @@ def kernel_seconds(shape: Shape, n_rows: int, outputs: int) -> float:
     return shape.kernel(n_rows) + cholesky_seconds(n_rows) + 2 * shape.one_way_pass(n_rows, outputs)
 
 
-def _precision(design: SplitDesign, objective: Objective) -> DTypeLike:
+def _single_will_do(design: SplitDesign, objective: Objective) -> bool:
     """Single precision halves a search's work, where the penalty outweighs its rounding."""
     if objective.tolerance is None or objective.loss not in _LEAST_SINGLE_PENALTY:
-        return np.float64
+        return False
     degree, largest = design.basis.degree, np.abs(design.points).max()
     tame = largest < 1e5 ** (1 / max(degree, 1)) and objective.damping**degree > 1e-15
     penalised = objective.alpha / objective.damping > _LEAST_SINGLE_PENALTY[objective.loss]
-    return np.float32 if tame and penalised else np.float64
+    return bool(tame and penalised)
 
 
 def _location_and_scale(targets: Floats, weights: Floats, loss: Loss) -> tuple[Floats, float]:
