@@ -2,14 +2,18 @@
 
 from dataclasses import replace
 
-from learner.arrays import Ints
-from learner.inputs.extent import MARGIN, Extent, Reach
+import numpy as np
+
+from learner.arrays import Floats, Ints
+from learner.inputs.extent import MARGIN, MAX_JOINT_INPUTS, Extent, Reach
 from learner.link import Link
 from learner.model import Model
 from learner.selection.calibration import fit_link, least_error_cut
 from learner.selection.plan import Plan
 from learner.selection.recipe import Fitted
 from learner.selection.training_set import TrainingSet
+
+_SHUFFLED_ROWS, _RELIED_SHARE, _MOST_LEEWAY = 300, 0.02, 10.0
 
 
 def assemble(data: TrainingSet, rows: Ints | slice, plan: Plan, fitted: Fitted) -> Model:
@@ -31,13 +35,37 @@ def assemble(data: TrainingSet, rows: Ints | slice, plan: Plan, fitted: Fitted) 
         return model
     if model.reach is None and plan.recipe.degree > 1:
         model = replace(model, reach=Reach.fit(model.points(inputs), margin=MARGIN))
-    return replace(model, link=_link(data, rows, plan, model), threshold=data.spec.threshold)
+    link = _link(data, rows, plan, model)
+    leeway = np.where(data.encoder.measured, 1.0, _MOST_LEEWAY)
+    if plan.outcome and np.count_nonzero(data.encoder.measured) <= MAX_JOINT_INPUTS:
+        leeway = _leeway(model, link, inputs)
+    trust = Extent.fit(inputs, leeway) if leeway.max() > 1 else model.extent
+    return replace(model, link=link, threshold=data.spec.threshold, trust=trust)
+
+
+def _leeway(model: Model, link: Link, inputs: Floats) -> Floats:
+    """How much farther out each input may lie: the less its shuffling changes, the farther.
+
+    Or next season's date, or a new remark, would take the confidence out of every row.
+    """
+    rng = np.random.default_rng(0)
+    sample = inputs[rng.permutation(len(inputs))[:_SHUFFLED_ROWS]]
+    chances, changes = link.probabilities(model.scores(sample)), np.zeros(inputs.shape[1])
+    for place in np.flatnonzero(model.encoder.measured):
+        shuffled = sample.copy()
+        shuffled[:, place] = np.roll(sample[:, place], 1)
+        changes[place] = ((link.probabilities(model.scores(shuffled)) - chances) ** 2).mean()
+    shares = changes / (2 * chances.var(axis=0).mean() + 1e-12)
+    leeway: Floats = np.sqrt(_RELIED_SHARE / (shares + 1e-12)).clip(1, _MOST_LEEWAY)
+    return leeway
 
 
 def _is_only_a_smoother(data: TrainingSet, plan: Plan) -> bool:
     """A high degree that validation chose for a noisy table says nothing of what lies beyond it."""
     recipe = plan.recipe
-    chosen = data.spec.degree is None and recipe.degree > 2 and recipe.inputs == "standardized"
+    # A law that is taken from the rows ends with them, and its polynomials soar just past that.
+    lawless = recipe.inputs == "standardized" or "empirical" in data.law(recipe.inputs).families
+    chosen = data.spec.degree is None and recipe.degree > 2 and lawless
     return bool(chosen and plan.outcome and plan.outcome.loss > 1e-3 * data.targets.var())
 
 

@@ -190,9 +190,7 @@ class HermiteClassifier(ClassifierMixin, _HermiteEstimator):  # type: ignore[mis
 
     def predict_proba(self, X: Any) -> Floats:
         inputs = self._inputs(X)
-        return self.model_.probabilities(
-            self.model_.scores(inputs), self.model_.extent.excess(inputs)
-        )
+        return self.model_.probabilities(self.model_.scores(inputs), inputs)
 
     def decision_function(self, X: Any) -> Floats:
         """With two classes, above 0 where `classes_[1]` is predicted."""

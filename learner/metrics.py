@@ -1,6 +1,8 @@
 """How good a model is on rows that it has not seen, with 95% intervals."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,7 +27,7 @@ def measure(model: Model, inputs: Floats, values: Floats, weights: Floats) -> Me
         return Metrics(**vars(own), n_rows=len(values), baseline=baseline)
 
     truth, guesses = values.astype(np.int64), model.class_places(scores, inputs)
-    chances = model.probabilities(scores, model.extent.excess(inputs))
+    chances = model.probabilities(scores, inputs)
     count = len(model.classes)
     shares = np.bincount(truth, weights, count)
     commonest, priors = np.full(len(truth), shares.argmax()), np.ones_like(chances) * shares
@@ -54,14 +56,15 @@ def metric_notices(metrics: Metrics | None) -> list[Notice]:
         return [Notice("no_metrics", f"{detail} That needs 20 rows, and time for one more fit.")]
     notices = []
     for own in metrics.recall_by_class or []:
-        recall = own.recall.value if own.recall else 0.0
-        if recall < 0.25 or own.n_rows < 5 < metrics.n_rows / 10:
-            detail = (
-                f"Of the {own.n_rows} held-out rows of class {own.label!r}, {recall:.0%} were "
-                "predicted right, whatever the overall error says. More such rows would help, "
-                "as may `class_weight`."
-            )
-            notices.append(Notice("weak_class", detail))
+        if own.recall and own.recall.value < 0.25:
+            found = f"had {own.recall.value:.0%} of {own.n_rows} held-out rows predicted right"
+        elif own.n_rows < 5 < metrics.n_rows / 10:
+            found = f"has too few held-out rows ({own.n_rows}) to be judged"
+        else:
+            continue
+        detail = f"The class {own.label!r} {found}, whatever the overall error says."
+        advice = "More such rows would help, as may `class_weight`."
+        notices.append(Notice("weak_class", f"{detail} {advice}"))
     return notices[:10]
 
 
@@ -131,13 +134,20 @@ def _regression_scores(guesses: Floats, values: Floats, weights: Floats) -> Scor
 def _class_scores(guesses: Ints, chances: Floats, truth: Ints, weights: Floats) -> Scores:
     present = np.unique(truth)
     balanced = weights / np.bincount(truth, weights)[truth]
-    own = chances[np.arange(len(truth)), truth]
     return Scores(
         error=_share(guesses != truth, weights),
         balanced_accuracy=_balanced_accuracy(guesses == truth, truth, balanced),
         auc=_auc(chances, truth, weights, present) if len(present) > 1 else None,
-        log_loss=_mean(-np.log(own.clip(1e-15, 1)), weights),
+        log_loss=_log_loss(chances, truth, weights),
     )
+
+
+def _log_loss(chances: Floats, truth: Ints, weights: Floats) -> Estimate | None:
+    """The upper end allows for confident errors that are too rare to be among these rows."""
+    losses = -np.log(chances.clip(1e-15, 1))
+    found = _mean(losses[np.arange(len(truth)), truth], weights)
+    unseen = 3 / effective_rows(weights) * float(weights @ np.sort(losses, axis=1)[:, 1])
+    return found and replace(found, high=found.value + math.hypot(found.high - found.value, unseen))
 
 
 def _balanced_accuracy(hits: Mask, truth: Ints, weights: Floats) -> Estimate:

@@ -13,9 +13,10 @@ from learner.arrays import Array, Floats, Ints, Mask
 from learner.errors import InvalidData, InvalidSpec
 from learner.inputs.encoding import VALUE, Encoder
 from learner.inputs.extent import Extent, Reach, held
-from learner.inputs.labels import Labels, known_labels, usable_rows
+from learner.inputs.labels import Labels, known_labels
 from learner.inputs.laws import Law
 from learner.inputs.table import column_array, read_rows
+from learner.inputs.weights import usable_rows
 from learner.link import Link
 from learner.polynomial import Polynomial
 from learner.spec import Label, Task
@@ -35,7 +36,7 @@ class Model:
     """cells -> `encoder` -> inputs -> `law` -> `directions` -> `reach` -> `polynomial` -> `link`.
 
     With two classes the polynomial codes `classes[positive]` as +1; with more it has an output
-    for each class.
+    for each class. A row beyond `extent` is extrapolated; beyond `trust`, its probabilities fade.
     """
 
     encoder: Encoder
@@ -48,6 +49,7 @@ class Model:
     positive: int | None = None
     link: Link | None = None
     threshold: float | None = None
+    trust: Extent | None = None
 
     @cached_property
     def features(self) -> list[str]:
@@ -117,12 +119,12 @@ class Model:
             raise InvalidData("values_too_large", detail)
         return scores
 
-    def probabilities(self, scores: Floats, excess: Floats) -> Floats:
+    def probabilities(self, scores: Floats, inputs: Floats) -> Floats:
         """In the order of `classes`. Far outside the data they fade towards no opinion."""
-        if self.link is None:
+        if self.link is None or self.trust is None:
             detail = "A regression model has no probabilities; leave them out of `include`."
             raise InvalidData("not_a_classifier", detail, "include")
-        chances = self.link.probabilities(scores)
+        chances, excess = self.link.probabilities(scores), self.trust.excess(inputs)
         far, even = excess > 1, 1 / chances.shape[1]
         chances[far] = even + (chances[far] - even) / np.minimum(excess[far, None], 1e3) ** 2
         return chances[:, ::-1] if self.positive == 0 else chances
@@ -133,7 +135,7 @@ class Model:
             return scores
         if self.threshold is None:
             return scores[:, 0] - self.link.cut
-        chances = self.probabilities(scores, self.extent.excess(inputs))[:, self.positive]
+        chances = self.probabilities(scores, inputs)[:, self.positive]
         return chances - math.nextafter(self.threshold, 0)
 
     def class_places(self, scores: Floats, inputs: Floats) -> Ints:
@@ -164,8 +166,7 @@ class Model:
         """`include` may hold "probabilities", "scores" and "gradients"."""
         cells = read_rows(table, self.encoder.features)
         inputs = self.encoder.transform(cells)
-        scores, excess = self.scores(inputs), self.extent.excess(inputs)
-        far = excess > 1
+        scores, far = self.scores(inputs), self.extent.excess(inputs) > 1
         if inputs is not cells:  # complete numbers pass through as they are
             far |= self.encoder.unfamiliar(cells)
         outputs = 0 if scores.shape[1] == 1 else slice(None)
@@ -174,7 +175,7 @@ class Model:
             if self.classes is None
             else self._labels[self.class_places(scores, inputs)],
             far,
-            self.probabilities(scores, excess) if "probabilities" in include else None,
+            self.probabilities(scores, inputs) if "probabilities" in include else None,
             scores[:, outputs] if "scores" in include else None,
             self.gradients(inputs)[:, outputs] if "gradients" in include else None,
         )

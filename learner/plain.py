@@ -10,8 +10,8 @@ from learner.basis.recurrence import Recurrence
 from learner.basis.terms import Terms
 from learner.inputs.encoding import Encoder
 from learner.inputs.extent import Extent, Reach
+from learner.inputs.features import Feature
 from learner.inputs.laws import Law
-from learner.inputs.table import Feature
 from learner.link import Link
 from learner.polynomial import Polynomial, pick_coefficients
 
@@ -46,6 +46,7 @@ def restore(data: dict[str, Any]) -> dict[str, Any]:
         "reach": data["reach"] and Reach(**data["reach"]),
         "polynomial": _polynomial(data["polynomial"]),
         "extent": Extent(**data["extent"]),
+        "trust": data["trust"] and Extent(**data["trust"]),
         "link": data["link"] and Link(**data["link"]),
     }
 

@@ -77,6 +77,8 @@ def checked_model(data: dict[str, Any], memory: int) -> Model:
     if model["reach"] is not None:
         _check_reach(model.part("reach"), n_variables)
     _check_extent(model.part("extent"), n_inputs)
+    if model["trust"] is not None:
+        _check_extent(model.part("trust"), n_inputs)
     _check_polynomial(model.part("polynomial"), n_variables, _check_outputs(model), memory)
 
     restored = Model.from_plain(data)
@@ -167,7 +169,8 @@ def _check_outputs(model: _Part) -> int:
     if threshold is not None:
         sound = n_classes == 2 and 0 < threshold < 1
         model.require("threshold", sound, "lie between 0 and 1, and have two classes")
-    model.require("link", (model["link"] is None) == (classes is None), "come with `classes`")
+    for key in ("link", "trust"):
+        model.require(key, (model[key] is None) == (classes is None), "come with `classes`")
     if classes is not None:
         link = model.part("link")
         link.require("noise", 0 <= link["noise"] <= 1, "be from 0 to 1")

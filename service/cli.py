@@ -30,6 +30,23 @@ Workers = Annotated[
 ]
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(version("hermite-service"))
+        raise typer.Exit
+
+
+@main.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 @main.command()
 def serve(
     host: Annotated[str | None, typer.Option(help="Address. [default: 127.0.0.1]")] = None,

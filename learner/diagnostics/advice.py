@@ -9,6 +9,7 @@ from learner.diagnostics.analysis import LEAST_DEGREE
 from learner.diagnostics.report import Diagnostics, Figures, Limit
 from learner.diagnostics.residuals import Leftover
 from learner.diagnostics.response import Response
+from learner.inputs.suspects import FEW_OF_A_CLASS
 from learner.reports import Estimate, Metrics
 
 _SMALL_ERROR_SHARE = 0.02
@@ -56,6 +57,10 @@ def find_limit(
     errors, degree = _Errors.of(response, metrics), response.model.polynomial.basis.degree
     said, held_out, n_rows = errors.describe(), errors.held_out, len(response.rows)
     crowded = n_rows < _FEW_ROWS_PER_TERM * response.n_parameters
+    rarest = response.rows.rarest
+    if response.rows.classified and rarest < min(FEW_OF_A_CLASS, n_rows / 20):
+        found = f"its rarest class has only about {rarest:.0f} of them"
+        return "rows", [f"{said}. It is limited by rows: {found}.", "Add rows of that class."]
     if response.exact or (
         held_out.value <= errors.small if held_out else errors.own <= errors.small and not crowded
     ):

@@ -25,11 +25,11 @@ from learner.diagnostics.response import Response
 from learner.diagnostics.rows import Rows
 from learner.diagnostics.spectra.spectrum import with_variance
 from learner.errors import LearnerError, OutOfTime
+from learner.inputs.suspects import FEW_OF_A_CLASS
 from learner.model import Model
 from learner.parallel import blas_threads
 from learner.reports import Metrics, Notice
 
-_FEW_OF_A_CLASS = 20
 Result = TypeVar("Result")
 
 
@@ -120,9 +120,8 @@ def _measure_labels(analysis: Analysis, found: Findings, everything: Rows, steps
             "these rows, or for the time that diagnostics may take.",
         )
     rows = analysis.measure.rows
-    rarest = (1 - np.abs(rows.means).max()) / 2 * rows.effective
-    if rows.classified and rarest < _FEW_OF_A_CLASS and analysis.truth_table is None:
-        detail = f"A class has only about {rarest:.0f} rows, so its intervals may be too narrow."
+    if rows.classified and rows.rarest < FEW_OF_A_CLASS and analysis.truth_table is None:
+        detail = f"A class has only about {rows.rarest:.0f} rows: its intervals may be too narrow."
         steps.warn("rare_class", detail)
 
 

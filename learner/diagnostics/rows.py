@@ -73,5 +73,10 @@ class Rows:
         return means
 
     @cached_property
+    def rarest(self) -> float:
+        """About how many rows the rarest class has."""
+        return float((1 - np.abs(self.means).max()) / 2 * self.effective)
+
+    @cached_property
     def variances(self) -> Floats:
         return self.weights @ (self.targets - self.means) ** 2

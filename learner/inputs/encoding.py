@@ -8,7 +8,7 @@ import numpy as np
 from learner.arrays import Floats, Ints, Mask, for_kernel
 from learner.compiled import kernel
 from learner.errors import InvalidData
-from learner.inputs.table import UNSEEN, Feature
+from learner.inputs.features import UNSEEN, Feature
 from learner.reports import Notice
 
 _MAX_INDICATORS = 100

@@ -9,7 +9,7 @@ from learner.compiled import kernel
 
 MARGIN = 1.5
 _SAMPLE_ROWS = 4000
-_MAX_JOINT_INPUTS = 100
+MAX_JOINT_INPUTS = 100
 
 
 @dataclass(frozen=True)
@@ -22,19 +22,20 @@ class Extent:
     shape: Floats
 
     @classmethod
-    def fit(cls, inputs: Floats) -> "Extent":
+    def fit(cls, inputs: Floats, leeway: Floats | float = 1.0) -> "Extent":
+        """An input with `leeway` above 1 gets a box that much wider, and is in no ellipsoid."""
         low, high = _ranges(np.ascontiguousarray(inputs))
         half = np.where(high > low, (high - low) / 2, np.inf)
         sample = inputs[:: -(-len(inputs) // _SAMPLE_ROWS)]
         centre, shape = (low + high) / 2, np.zeros((len(low), 0))
-        if 1 < len(low) <= min(_MAX_JOINT_INPUTS, len(sample) / 10):
-            centre = sample.mean(axis=0)
-            scaled = (sample - centre) / half
+        if 1 < len(low) <= min(MAX_JOINT_INPUTS, len(sample) / 10):
+            centre, rates = sample.mean(axis=0), (leeway == 1) / half
+            scaled = (sample - centre) * rates
             covariance = scaled.T @ scaled / len(sample) + 1e-4 * np.eye(len(low))
-            shape = np.linalg.inv(np.linalg.cholesky(covariance)).T / half[:, None]
+            shape = np.linalg.inv(np.linalg.cholesky(covariance)).T * rates[:, None]
             radius = np.linalg.norm((sample - centre) @ shape, axis=1).max()
             shape /= MARGIN * radius or 1.0
-        return cls((low + high) / 2, MARGIN * half, centre, for_kernel(shape))
+        return cls((low + high) / 2, MARGIN * leeway * half, centre, for_kernel(shape))
 
     def corners(self) -> Floats:
         """The lowest and the highest training value of each input."""

@@ -9,8 +9,9 @@ import numpy as np
 
 from learner.arrays import Array, Floats, Ints, Mask
 from learner.errors import InvalidData, InvalidSpec
+from learner.inputs.features import Feature, is_free_text, is_missing, parses
 from learner.inputs.spelling import folded
-from learner.inputs.table import Feature, column_array, is_free_text, is_missing
+from learner.inputs.table import column_array
 from learner.reports import Notice
 from learner.spec import FitSpec, Label, Task
 
@@ -60,6 +61,9 @@ def encode_labels(column: Any, spec: FitSpec, name: str = "label") -> Labels:
         _check_finite(cells, kept, name)
     if spec.task == "regression" or (spec.task == "auto" and _looks_real(cells, name)):
         _refuse_classifier_options(spec, name)
+        if cells.dtype.kind not in "biuf" and not any(map(_is_numeral, cells[:100])):
+            detail = f"`task` is 'regression', but {name!r} holds labels such as {cells[0]!r:.60}."
+            raise InvalidSpec("invalid_option", f"{detail} Leave `task` out.", "task")
         return Labels(_numbers(cells, kept, name), kept, warnings=warnings)
 
     classes, codes = _classes(cells)
@@ -71,6 +75,10 @@ def encode_labels(column: Any, spec: FitSpec, name: str = "label") -> Labels:
             "target",
         )
     if is_free_text(len(classes), len(cells)):
+        if all(map(_is_numeral, classes[:100])) and isinstance(classes[0], str):
+            detail = f"The target {name!r} holds numbers as text, such as {classes[0]!r}."
+            advice = "Give them without quotes, or set `task` to 'regression'."
+            raise InvalidData("target_is_id", f"{detail} {advice}", "target")
         raise _id_error(name, len(classes), len(cells))
     if len(classes) > MAX_CLASSES:
         raise InvalidData(
@@ -100,36 +108,6 @@ def known_labels(column: Any, classes: list[Label] | None, positive: int | None)
     seen, codes = _classes(cells)
     places = np.array([_place(label, classes, "target") for label in seen], np.float64)
     return Labels(places[codes], kept, classes, positive, warnings)
-
-
-def check_weights(weights: Any, n_rows: int, *, some: bool = True) -> Floats:
-    """Row weights as numbers; all 1 where there are none. With `some`, not all may be 0."""
-    if weights is None:
-        return np.ones(n_rows)
-    column = column_array(weights)
-    if column.shape != (n_rows,):
-        detail = f"Expected one weight for each of {n_rows} rows; got shape {column.shape}."
-        raise InvalidData("invalid_weights", detail, "weight_column")
-    values = Feature("weight").read(column)
-    if len(bad := np.flatnonzero(~(np.isfinite(values) & (values >= 0)))):
-        detail = f"Row {bad[0] + 1} has the weight {values[bad[0]]}; give a number, 0 or more."
-        raise InvalidData("invalid_weights", detail, "weight_column")
-    if some and not values.any():
-        detail = "Every sample weight is zero; at least one must be above zero."
-        raise InvalidData("invalid_weights", detail, "weight_column")
-    return values
-
-
-def usable_rows(cells: Floats, labels: Labels, weights: Any) -> tuple[Floats, Labels, Floats]:
-    """The rows that have a label and some weight, with those."""
-    if len(labels.kept) != len(cells):
-        detail = f"Got {len(cells):,} rows and {len(labels.kept):,} labels."
-        raise InvalidData("invalid_labels", detail)
-    masses = check_weights(weights, len(cells))[labels.kept]
-    if len(masses) == len(cells) and masses.all():
-        return cells, labels, masses
-    used = check_weights(masses, len(masses)) > 0
-    return cells[labels.kept][used], labels.with_values(labels.values[used]), masses[used]
 
 
 def class_weights(labels: Labels, weights: Floats, spec: FitSpec) -> Floats:
@@ -172,9 +150,8 @@ def unlabeled_notices(kept: Mask, name: str, *, drop: bool) -> tuple[Notice, ...
     more = f" and {len(rows) - 10:,} more" if len(rows) > 10 else ""
     listed = ", ".join(f"row {row}" for row in rows[:10]) + more
     if not drop:
-        detail = (
-            f"The label {name!r} is missing (NaN) in {listed}. Fill it in, or set `drop_unlabeled`."
-        )
+        advice = "Fill it in, set `drop_unlabeled`, or choose another `target`."
+        detail = f"The target {name!r} is missing (NaN) in {listed}. {advice}"
         raise InvalidData("missing_label", detail, "target")
     return (Notice("unlabeled_dropped", f"Dropped for lack of a label: {listed}."),)
 
@@ -199,6 +176,10 @@ def _numbers(cells: Array, kept: Mask, name: str) -> Floats:
         values = read[kept]
     _check_finite(values, kept, name)
     return values
+
+
+def _is_numeral(cell: Any) -> bool:
+    return parses(float, str(cell)) or isinstance(cell, bool | np.bool_)
 
 
 def _looks_real(cells: Array, name: str) -> bool:

@@ -1,24 +1,22 @@
 """The moves that every part of the search makes: try a recipe, and walk one of its numbers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
-from learner.basis.costs import Shape, cholesky_seconds, shape_up_to
 from learner.basis.terms import count_by_degree
 from learner.control import Control
-from learner.selection.growth import n_screened, n_shortlisted
+from learner.selection.budget import Budget
 from learner.selection.recipe import Recipe
 from learner.selection.validation import Outcome, Validator
-from learner.solvers.orthonormality import expected_passes
-from learner.solvers.solve import kernel_fits, kernel_seconds
 from learner.spec import DEFAULT_DAMPING, MAX_DEGREE, FitSpec, InputLaw, Loss
 
+FEWEST_ROWS_TO_EXPLORE = 20
 DEGREES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 14, 17, 20)
 _WORTHWHILE = 0.997
-_MAX_COEFFICIENTS = 600_000
+_MANY_VARIABLES = 200
 Field = Literal["alpha", "damping"]
 _LIMITS = {"alpha": (1e-15, 1e3), "damping": (0.01, 0.95)}
 
@@ -28,18 +26,27 @@ def best_of(outcomes: Iterable[Outcome | None]) -> Outcome:
 
 
 class Explorer:
-    """What is affordable is judged from sizes, never from a clock, so that a search repeats."""
+    """The state of one search. `full` has each law's best candidate on a full basis."""
 
     def __init__(
-        self, validator: Validator, spec: FitSpec, law: InputLaw, control: Control
+        self, validator: Validator, spec: FitSpec, laws: Sequence[InputLaw], control: Control
     ) -> None:
-        self.validator, self.spec, self.control = validator, spec, control
-        sample = validator.samples(law)[0][0]
+        self.validator, self.spec, self.laws, self.control = validator, spec, laws, control
+        self.full: dict[InputLaw, Outcome] = {}
+        sample = validator.samples(laws[0])[0][0]
         self.n_rows, self.n_variables = sample.points.shape
         self.outputs = sample.targets.shape[1]
         self.classifies = validator.score_name == "brier"
-        size = self.n_rows * min(self.n_variables + 5, 100) * np.sqrt(self.outputs)
-        self.allowance = max(0.06 * (size / 1e4) ** 0.75, 0.04)  # seconds for one trial
+        self.roomy = self.n_rows >= FEWEST_ROWS_TO_EXPLORE
+        self.is_wide = self.n_variables > _MANY_VARIABLES
+        self.found_gaussian = laws[0] == "gaussian" and len(laws) > 1
+        # Least squares finds the shape cheaply; the log loss then draws the sharper boundary.
+        self.cheap_loss: Loss = "l2" if spec.loss == "auto" else spec.loss
+        sharpens = spec.loss == "auto" and self.classifies
+        self.sharp_loss: Loss = "logistic" if sharpens else self.cheap_loss
+        self._budget = Budget(
+            self.n_rows, self.n_variables, self.outputs, len(validator.folds), control.memory
+        )
         spread = sample.targets - sample.targets.mean()
         unit = np.abs(spread).mean() if validator.score_name == "mae" else (spread**2).mean()
         shares = (sample.targets > 0).mean(axis=0)
@@ -117,7 +124,7 @@ class Explorer:
                 recipe = replace(best.recipe, alpha=value)
                 if field == "damping":
                     recipe = self.reshaped(best.recipe, damping=value)
-                dearer = self._seconds(recipe) > 2 * self._seconds(outcome.recipe)
+                dearer = self._cost(recipe) > 2 * self._cost(outcome.recipe)
                 tried = best if dearer and not self.affords(recipe) else self.run(recipe, best)
                 if self._crosses_plateau(best, tried):
                     best = tried
@@ -203,40 +210,23 @@ class Explorer:
                 break
         return best
 
-    def affords(self, recipe: Recipe, stretch: float = 1.0) -> bool:
-        return self._seconds(recipe) * len(self.validator.folds) <= stretch * self.allowance
+    def allow_for_noise(self, outcome: Outcome) -> Outcome:
+        """Where calibration finds labels that no score foresees, let the loss expect them."""
+        while outcome.link and outcome.recipe.loss == "logistic" and self.spec.alpha is None:
+            noise, recipe = round(outcome.link.noise, 2), outcome.recipe
+            if noise < 0.03 or noise > 0.7 or abs(noise - recipe.label_noise) < 0.25 * noise:
+                break
+            tried = self.run(replace(recipe, label_noise=noise), outcome)
+            if not self.improves(tried, outcome):
+                return best_of([outcome, tried])
+            outcome = self.walk(tried, "alpha", 0.2)
+        return outcome
 
-    def _seconds(self, recipe: Recipe) -> float:
-        """One fold's share of a trial, roughly."""
-        rows, outputs = self.n_rows, self.outputs
-        caps = self.caps(recipe.inputs, recipe.subspace)
-        shape, extra = shape_up_to(caps, recipe.degree, recipe.max_interaction), 0.0
-        if recipe.n_terms:
-            size = recipe.n_terms
-            shape = Shape(len(caps), recipe.degree, size, size)
-            extra = shape.gram_by_rows(rows) * (2 / 3 + n_shortlisted(size) / size) ** 2
-            extra += 2e-10 * rows * n_screened(size)
-        if shape.n_terms * outputs > _MAX_COEFFICIENTS:
-            return np.inf
-        one_pass = shape.one_way_pass(rows, outputs)
-        if recipe.sparse and not recipe.n_terms:
-            return float(min(rows, 100) * 2e-10 * rows * shape.n_terms)
-        direct = shape.gram(rows) + cholesky_seconds(shape.n_terms)
-        if recipe.loss == "projection":
-            return one_pass
-        if recipe.loss != "l2":
-            hessians = shape.gram(min(rows, 6 * shape.n_terms + 500)) + cholesky_seconds(
-                shape.n_terms
-            )
-            return float(
-                extra + 20 * (one_pass + 2e-8 * rows * (outputs - 1)) + 2 * outputs * hessians
-            )
-        if recipe.inputs in ("gaussian", "standard_normal", "boolean") and recipe.degree <= 4:
-            passes = expected_passes(shape, rows, recipe.alpha / recipe.damping**recipe.degree)
-            direct = min(direct, passes * one_pass)
-        if shape.n_moments and kernel_fits(rows, "l2", self.control.memory // 8):
-            direct = min(direct, kernel_seconds(shape, rows, outputs))
-        return float(extra + direct + 3 * one_pass)
+    def affords(self, recipe: Recipe, stretch: float = 1.0) -> bool:
+        return self._cost(recipe) <= stretch
+
+    def _cost(self, recipe: Recipe) -> float:
+        return self._budget.share(recipe, self.caps(recipe.inputs, recipe.subspace))
 
     def _prior_variance(self, recipe: Recipe) -> float:
         """The penalty is a Gaussian prior with variance damping^|S| on each coefficient."""

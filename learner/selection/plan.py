@@ -8,8 +8,9 @@ from learner.arrays import Ints
 from learner.control import Control
 from learner.inputs.detection import detect_law
 from learner.reports import ScoreName, Trial
+from learner.selection.explorer import FEWEST_ROWS_TO_EXPLORE
 from learner.selection.recipe import Recipe, Sample
-from learner.selection.search import FEWEST_ROWS_TO_EXPLORE, search
+from learner.selection.search import search
 from learner.selection.splits import MAX_SEARCH_ROWS, sampling_rates, validation_folds
 from learner.selection.training_set import TrainingSet
 from learner.selection.validation import Outcome, Validator

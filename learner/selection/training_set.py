@@ -8,9 +8,11 @@ import numpy as np
 
 from learner.arrays import Floats, Ints
 from learner.inputs.encoding import Encoder, check_cells
-from learner.inputs.labels import Labels, class_weights, encode_labels, usable_rows
+from learner.inputs.labels import Labels, class_weights, encode_labels
 from learner.inputs.laws import Law, fit_law
+from learner.inputs.suspects import rare_classes, suspect_columns
 from learner.inputs.table import read_table
+from learner.inputs.weights import usable_rows
 from learner.reports import Notice
 from learner.selection.recipe import Sample
 from learner.selection.splits import canonical_rows, first_copies, hold_out
@@ -45,7 +47,9 @@ class TrainingSet:
             check_cells(cells, features)  # while the rows still have the user's numbers
         cells, labels, weights = usable_rows(cells, labels, weights)
         n_rows = len(cells)
+        warnings += rare_classes(labels)
         if not spec.is_pinned:
+            warnings += suspect_columns(features, cells, labels)
             rows, weights = canonical_rows(cells, labels.values, weights)
             cells, labels = cells[rows], labels.with_values(labels.values[rows])
         encoder = Encoder.fit(features, cells)

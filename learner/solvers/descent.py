@@ -169,7 +169,7 @@ class Descent:
         change, first_slope = self.design.apply(direction, self.precision), -2 * self.decrement
         low, low_slope, high, high_slope = 0.0, first_slope, np.inf, 0.0
         length, best, least = 1.0, None, objective
-        for _ in range(25):
+        for _ in range(60):  # a row far on the wrong side asks for a step 1e15 times too long
             scores, moved = self.scores + length * change, self.coefficients + length * direction
             at = loss(scores)
             value = at.value + self._penalty(moved)

@@ -13,7 +13,8 @@ from learner.arrays import Floats, Mask
 from learner.control import Control
 from learner.errors import OutOfTime
 from learner.fitting import Fit, ending_notices, fit_model
-from learner.inputs.labels import check_weights, known_labels, unlabeled_notices
+from learner.inputs.labels import known_labels, unlabeled_notices
+from learner.inputs.weights import check_weights
 from learner.metrics import measure, metric_notices
 from learner.model import Model
 from learner.parallel import blas_threads
@@ -25,7 +26,7 @@ from learner.streaming.passes import refit
 from learner.streaming.spool import Spool
 
 _SAMPLE_SHARE_OF_TIME = 0.5
-_SAMPLES_OWN_NOTICES = ("no_metrics", "weak_class", "not_converged", "time_limit")
+_SAMPLES_OWN_NOTICES = ("no_metrics", "rare_class", "weak_class", "not_converged", "time_limit")
 
 
 @dataclass(frozen=True)

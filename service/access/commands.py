@@ -14,13 +14,19 @@ from service.storage.tables import DEFAULT_TENANT
 
 
 def create(settings: Settings, tenant: str) -> None:
+    is_new = settings.database_url is None and not settings.catalog_path.exists()
     with _keys(settings) as catalog:
         key = create_key(catalog, tenant)
         is_first = catalog.n_changes() == 1
     _wait_for_servers()
     print(key)
     _note(f"Made a key for the tenant {tenant}. Keep it: it can't be shown again.")
-    if is_first:
+    if is_new:
+        _note(
+            f"The data folder {settings.data_dir.resolve()} is new. Only a server with that "
+            "--data-dir will ask for this key; one that runs from another folder stays as it was."
+        )
+    elif is_first:
         _note(f"Calls need a key from now on. Earlier data belongs to the tenant {DEFAULT_TENANT}.")
 
 

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from learner.inputs.spelling import folded
 from learner.reports import Notice
 from service.datasets.cells import dates
-from service.datasets.cells.numbers import are_numbers
+from service.datasets.cells.numbers import are_numbers, is_number
 from service.datasets.cells.profile import numbers_as_text
 from service.datasets.cells.style import Expected
 from service.datasets.columns import check_row_lengths, check_width, name_columns
@@ -132,9 +132,12 @@ def _with_dates(cells: pa.Array) -> pa.Array:
 
 
 def _stray(cells: list[Any], index: int, name: str, kind: str, pointer: str) -> Invalid:
+    cell, advice = cells[index], "Correct the cell, or send null if it is missing."
+    if kind == "numbers" and isinstance(cell, str) and is_number(cell):
+        advice = "Send numbers without quotes."
     return Invalid(
         "mixed_types",
-        f"Row {index + 1}, column {quoted(name)} holds {quoted(cells[index])}, but the column "
-        f"takes {kind}. Correct the cell, or send null if it is missing.",
+        f"Row {index + 1}, column {quoted(name)} holds {quoted(cell)}, but the column "
+        f"takes {kind}. {advice}",
         pointer.format(index),
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from learner.inputs.table import is_free_text
+from learner.inputs.features import is_free_text
 from service.datasets.cells.style import Expected
 from service.datasets.columns import Column, ColumnType, column_type, columns_of
 from service.storage.blobs import Blobs

@@ -50,6 +50,7 @@ EXAMPLE: dict[str, Any] = {
             "coefficients": [[1.0], [2.0]],
         },
         "extent": {"middle": [0.0], "half_widths": [4.0], "centre": [0.0], "shape": [[]]},
-        **dict.fromkeys(["directions", "reach", "classes", "positive", "link", "threshold"]),
+        **dict.fromkeys(["directions", "reach", "classes", "positive", "link"]),
+        **dict.fromkeys(["threshold", "trust"]),
     },
 }

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, TypeAdapter
 
-from learner.inputs.table import Kind
+from learner.inputs.features import Kind
 from learner.reports import FitSummary
 from learner.spec import InputLaw, Label
 from service.datasets.schemas import Name
@@ -91,7 +91,7 @@ class ExportedPolynomial(RequestBody):
 
 
 class ExportedExtent(RequestBody):
-    """The box and the ellipsoid outside which a row counts as extrapolated."""
+    """A box and an ellipsoid around the training rows."""
 
     middle: Vector
     half_widths: Many[float | None] = Field(description="Null is unbounded.")
@@ -116,11 +116,12 @@ class ExportedModel(RequestBody):
     directions: Matrix | None
     reach: ExportedReach | None
     polynomial: ExportedPolynomial
-    extent: ExportedExtent
+    extent: ExportedExtent = Field(description="A row beyond it counts as extrapolated.")
     classes: Many[Label] | None
     positive: int | None = Field(description="Of two classes, the positive one's place.")
     link: ExportedLink | None
     threshold: float | None
+    trust: ExportedExtent | None = Field(description="Beyond it, probabilities fade.")
 
 
 class ModelExport(RequestBody):

@@ -20,6 +20,7 @@ from service.datasets.files.reader import read_file
 from service.errors import Invalid, quoted
 from service.file_predictions.schemas import PredictFile
 from service.file_predictions.writers import Output
+from service.predictions.cache import ServedModel
 from service.settings import Settings
 
 _ANSWER_IN_MEMORY = 2**20
@@ -35,13 +36,14 @@ class Answer:
     warnings: list[Notice]
 
 
-def predict_file(model: Model, request: PredictFile, output: Output, settings: Settings) -> Answer:
+def predict_file(
+    served: ServedModel, request: PredictFile, output: Output, settings: Settings
+) -> Answer:
     """The whole answer is written before any is sent, so that a bad last row gets its error."""
+    model, spec = served.model, served.spec
     features = [
-        Expected(
-            feature.name, "written" if feature.kind == "text" else feature.kind, feature.levels
-        )
-        for feature in model.encoder.features
+        Expected(own.name, "written" if own.kind == "text" else own.kind, own.levels)
+        for own in model.encoder.features
     ]
 
     def write(tables: Iterator[pa.Table]) -> BinaryIO:
@@ -51,7 +53,8 @@ def predict_file(model: Model, request: PredictFile, output: Output, settings: S
             on_error.pop_all()
         return file
 
-    wanted = Wanted(features, request.keep, ignores_others=True)
+    known = [spec["target"], spec["weight_column"], *(spec["ignore"] or ())]
+    wanted = Wanted(features, request.keep, ignores_others=True, known=known)
     reading = read_file(request.file.file, request, settings, write, wanted)
     return Answer(reading.result, reading.warnings)
 

@@ -51,7 +51,7 @@ def predict_from_file(
     The answer is CSV, unless `Accept` asks for Parquet or Arrow.
     """
     output = choose_output(request.headers.get("accept"))
-    answer = predict_file(use.cache.get(use.stores, model_id).model, body, output, use.settings)
+    answer = predict_file(use.predictions.served(model_id), body, output, use.settings)
     headers = {
         "Content-Length": str(answer.file.seek(0, os.SEEK_END)),
         "Content-Disposition": f'attachment; filename="predictions.{output.extension}"',

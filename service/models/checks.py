@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from learner.cost import check_cost
-from learner.inputs.labels import check_weights, encode_labels
+from learner.inputs.labels import encode_labels
+from learner.inputs.weights import check_weights
 from learner.reports import Notice
 from service.datasets.columns import ColumnIndex, columns_of
 from service.errors import Invalid, quoted

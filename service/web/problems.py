@@ -122,6 +122,9 @@ def _field_error(fault: Mapping[str, Any]) -> FieldError:
     complaint = {"extra_forbidden": "No such field", "missing": "Required"}.get(
         fault["type"], fault["msg"].removeprefix("Value error, ").rstrip(".")
     )
+    if path[:1] == ["rows"] and fault["type"] in ("is_instance_of", "list_type"):
+        complaint = "`rows` is a list of rows, each a list of cells, as in [[1, 2]]"
+        complaint += "; objects go in `records`" * (fault["type"] == "is_instance_of")
     steps = (step.replace("~", "~0").replace("/", "~1") for step in path)
     pointer = "/".join(["#", *steps]) if source == "body" else name
     return FieldError(f"{f'`{name}`' if name else 'The body'}: {complaint}.", pointer)

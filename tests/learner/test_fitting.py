@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 
-from learner import HermiteClassifier, HermiteRegressor
+from learner import HermiteClassifier, HermiteRegressor, diagnose
 from learner.control import Control
 from learner.errors import FitTooLarge, InvalidData, InvalidSpec
 from learner.fitting import fit_model
@@ -252,6 +252,9 @@ def test_a_rare_class_is_never_silently_missed():
     assert any(
         notice.code == "weak_class" and "'fail'" in notice.detail for notice in model.warnings_
     )
+    seen = f"'fail' has only {np.count_nonzero(y == 'fail')} of the 2,000 rows"
+    assert any(seen in notice.detail for notice in model.warnings_)
+    assert diagnose(model, np.column_stack([a, b]), y).limited_by == "rows"
 
 
 def test_balanced_weights_raise_a_rare_class_recall():
@@ -275,7 +278,35 @@ def test_far_from_the_data_a_classifier_is_flagged_and_unsure(options):
     )
     assert model.extrapolated(far).all()
     assert not model.extrapolated(normal(2000, 3, 2)).any()
-    assert model.predict_proba(far).max() < 0.7
+    assert model.predict_proba(far[np.abs(far[:, :2]).max(axis=1) > 12]).max() < 0.7
+    assert model.predict_proba([[0, 3, 1e3]]).max() < 0.7
+
+
+def test_news_in_an_idle_column_leaves_the_confidence():
+    rng = np.random.default_rng(0)
+    remarks = rng.choice(["none", "late", "wet", None], 400, p=[0.05, 0.03, 0.02, 0.9])
+    table = pd.DataFrame({"x": rng.normal(size=400), "day": rng.uniform(0, 365, 400)})
+    model = HermiteClassifier(degree=2).fit(table.assign(remark=remarks), table.x > 0)
+    later = pd.DataFrame({"x": [1.5, -1.5], "day": [600, 100], "remark": [None, "new"]})
+    assert model.extrapolated(later).all()
+    assert model.predict_proba(later)[[0, 1], [1, 0]].min() > 0.95
+
+
+def test_max_interaction_of_one_gives_an_additive_model():
+    x = normal(1500, 4) @ np.triu(np.ones((4, 4)))
+    model = HermiteRegressor(max_interaction=1).fit(x, np.sin(x[:, 0] + x[:, 1]))
+    a, b, c, d = model.predict([[u, v, 0, 0] for u in (-1, 0.5) for v in (-0.5, 1)])
+    assert a - b == pytest.approx(c - d, abs=1e-9)
+
+
+def test_copies_of_rounded_rows_do_not_reward_a_memoriser():
+    rng = np.random.default_rng(0)
+    x = rng.gamma(3, size=(2500, 8)).round(1)
+    y = x[:, 0] + rng.normal(0, 1.7, 2500)
+    rows = np.r_[:500, :500]
+    model = HermiteRegressor().fit(x[rows], y[rows])
+    assert min(trial.score for trial in model.fit_.candidates) > 1.5
+    assert np.std(model.predict(x[500:]) - x[500:, 0]) < 0.35
 
 
 def test_a_row_off_the_datas_ridge_is_flagged():

@@ -88,3 +88,13 @@ def test_a_label_that_the_model_never_saw_is_named():
     model = fitted(np.random.default_rng(0), [1]).model_
     with pytest.raises(InvalidData, match="label 7"):
         evaluate(model, [[0, 0], [1, 1]], [0, 7])
+
+
+def test_the_log_loss_interval_allows_for_errors_that_were_not_seen():
+    x = np.random.default_rng(0).standard_normal((20_100, 1))
+    x += 2 * np.sign(x)
+    model = HermiteClassifier(degree=1).fit(x[:100], x[:100, 0] > 0)
+    truth = (x[100:, 0] > 0) ^ (np.arange(20_000) % 200 == 0)
+    chances = model.predict_proba(x[100:])[np.arange(20_000), truth.astype(int)]
+    assert model.metrics_.error.value == 0
+    assert model.metrics_.log_loss.high > -np.log(chances).mean()

@@ -7,6 +7,7 @@ import pytest
 
 from learner import HermiteClassifier, HermiteRegressor
 from learner.errors import InvalidData
+from learner.fitting import fit_model
 from learner.inputs.detection import detect_law
 from learner.inputs.labels import encode_labels
 from learner.spec import FitSpec
@@ -193,3 +194,26 @@ def test_the_task_follows_the_labels(labels, task):
 def test_an_id_is_no_target(labels):
     with pytest.raises(InvalidData, match="looks like an id"):
         encode_labels(labels, FitSpec(), "user_id")
+
+
+def test_a_row_counter_and_a_leak_are_named():
+    x = np.random.default_rng(0).standard_normal(100)
+    table = pd.DataFrame({"id": np.arange(100) + 7, "x": x, "age": np.arange(100) % 30})
+    model = HermiteClassifier(degree=1).fit(table.assign(paid=np.where(x > 0, "y", "n")), x > 0)
+    found = [(notice.code, notice.detail.split("'")[1]) for notice in model.warnings_]
+    assert found == [("row_counter", "id"), ("possible_leak", "paid")]
+
+
+def test_a_level_matches_in_any_unicode_form():
+    table = pd.DataFrame({"drink": ["caf\u00e9", "tea", "water"] * 10})
+    model = HermiteRegressor(degree=1, alpha=0).fit(table, [3.0, 1.0, 0.0] * 10)
+    assert model.predict(pd.DataFrame({"drink": ["CAFE\u0301"]})) == pytest.approx([3])
+
+
+@pytest.mark.parametrize(
+    ("labels", "task", "cause"),
+    [(["+", "-"] * 20, "regression", "`task`"), ([f"{k}.5" for k in range(40)], "auto", "quotes")],
+)
+def test_labels_of_the_wrong_kind_name_the_cause(labels, task, cause):
+    with pytest.raises(ValueError, match=cause):
+        fit_model(np.arange(40.0)[:, None], labels, FitSpec(task=task))

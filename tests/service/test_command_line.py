@@ -2,6 +2,7 @@ import os
 import re
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 from harness import ROOT, hermite
@@ -56,3 +57,12 @@ def test_the_readme_goes_from_nothing_to_a_prediction(api):
 def test_every_setting_is_documented():
     page = (ROOT / "docs" / "deployment.md").read_text("utf-8")
     assert set(re.findall(r"HERMITE_(\w+)", page)) == set(map(str.upper, Settings.model_fields))
+
+
+def test_version():
+    assert hermite("--version").stdout.strip() == version("hermite-service")
+
+
+def test_a_key_in_a_new_folder_says_that_it_protects_no_other(tmp_path):
+    said = hermite("keys", "create", "acme", "--data-dir", tmp_path / "elsewhere").stderr
+    assert "elsewhere is new" in said and "from now on" not in said

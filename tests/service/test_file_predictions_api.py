@@ -156,3 +156,11 @@ def test_a_large_file_is_answered_in_order_or_refused_at_its_row(api, classifier
 )
 def test_a_refusal_names_its_cause(api, regressor, content, options, status, code, mention):
     refused(send(api, regressor, content, **options), status, code, mention)
+
+
+def test_unnamed_columns_never_shift_in_silence(api):
+    rows = np.random.default_rng(0).standard_normal((30, 3))
+    model = api.fit(api.dataset(rows), **QUICK)
+    assert "hermite-warnings" not in send(api, model, "0.5,1.5\n").headers
+    assert send(api, model, "0.5,1.5,2\n").headers["hermite-warnings"] == "columns_by_position"
+    refused(send(api, model, "7,0.5,1.5,2\n"), 422, "column_count", "4 columns")

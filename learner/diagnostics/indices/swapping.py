@@ -54,6 +54,7 @@ def indices_by_swapping(
 
     def wider(ends: Floats) -> Floats:
         values = ends[..., VALUE].clip(0, 1)
+        ends = ends - np.minimum(ends[..., :1], 0)  # an estimate below 0 keeps its width
         fit_error = root_widened(band(values), distance)[..., HIGH] - values
         return widened(ends, fit_error).clip(0, 1)
 

@@ -12,11 +12,15 @@ from service.errors import Invalid, counted
 
 @dataclass(frozen=True)
 class Wanted:
-    """The `columns` that a model or a dataset needs of a file, and others to `keep` after them."""
+    """The `columns` that a model or a dataset needs of a file, and others to `keep` after them.
+
+    `known` are the other columns of the table that the model was fitted to.
+    """
 
     columns: Sequence[Expected]
     keep: Sequence[str] = ()
     ignores_others: bool = False
+    known: Sequence[str] = ()
 
 
 def match_columns(
@@ -42,7 +46,9 @@ def match_columns(
 def find_wanted(names: Sequence[str], are_given: bool, wanted: Wanted, field: str) -> list[str]:
     """By name. Columns that were given no names go by position, unless x1, x2, ... are wanted."""
     needed = [column.name for column in wanted.columns]
-    if are_given or set(needed) <= set(names):
+    # One column too many at the front would shift every other into the wrong place.
+    accounted = set(needed) <= set(names) and names[-1] in (*needed, *wanted.keep, *wanted.known)
+    if are_given or accounted:
         found = ColumnIndex(names, among="the columns sent").find_all(needed, field)
     elif len(names) == len(needed):
         found = list(names)

@@ -17,6 +17,7 @@ from service.datasets.cells.decimal_mark import find_decimal
 from service.datasets.cells.numbers import Decimal
 from service.datasets.cells.style import Style
 from service.datasets.cells.typist import Typist
+from service.datasets.columns import listed
 from service.datasets.files.formats import open_source
 from service.datasets.files.matching import Wanted, match_columns
 from service.datasets.files.options import ReadAs, ReadOptions
@@ -132,4 +133,9 @@ class _Reader:
         read_as = self._source.read_as
         if read_as.format == "delimited":
             read_as = replace(read_as, decimal=typist.style.decimal or ".")
-        return Reading(result, read_as, [*self._source.warnings, *typist.warnings])
+        warnings = [*self._source.warnings, *typist.warnings]
+        unread = sorted(set(self._source.schema.names) - set(self._names))
+        if unread and not read_as.header:
+            detail = f"The columns have no names, so they go by position: {listed(unread)} unread."
+            warnings.append(Notice("columns_by_position", detail))
+        return Reading(result, read_as, warnings)

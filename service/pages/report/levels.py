@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from learner.arrays import Floats, Mask
-from learner.inputs.table import UNSEEN, Feature
+from learner.inputs.features import UNSEEN, Feature
 from service.pages.report.formats import day, label, number, percent
 from service.pages.report.material import Material
 from service.pages.report.plotted_rows import PlottedRows

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from learner.arrays import Floats, Ints
-from learner.inputs.labels import check_weights, known_labels
+from learner.inputs.labels import known_labels
 from learner.inputs.table import read_rows
+from learner.inputs.weights import check_weights
 from learner.metrics import measure
 from learner.model import Model
 from learner.reports import Metrics
@@ -73,7 +74,7 @@ def answers(model: Model, inputs: Floats) -> Floats:
     scores = model.scores(inputs)
     if model.classes is None:
         return scores
-    return model.probabilities(scores, model.extent.excess(inputs))
+    return model.probabilities(scores, inputs)
 
 
 def affordable_rows(model: Model) -> int:

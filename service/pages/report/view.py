@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from learner.arrays import Floats, Ints
+from learner.inputs.features import Feature
 from learner.inputs.laws import mean_and_spread, two_valued
-from learner.inputs.table import Feature
 from service.pages.report.directions import leading_directions
 from service.pages.report.material import Material
 

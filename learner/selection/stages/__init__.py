@@ -1,0 +1,1 @@
+"""The stages of the search. Each tries one family of candidates."""
