@@ -11,8 +11,13 @@ from learner.model import Model
 from learner.selection.calibration import fit_link, least_error_cut
 from learner.selection.plan import Plan
 from learner.selection.recipe import Fitted
+from learner.selection.taming import tame_reach
 from learner.selection.training_set import TrainingSet
+from learner.spec import MAX_DEGREE
 
+_NOISY_SHARE = 1e-3
+# A degree extrapolates freely if it leaves at most this share of the labels' variance.
+_TRUSTED = ((2, np.inf), (3, _NOISY_SHARE), (6, 1e-6), (MAX_DEGREE, 1e-11))
 _SHUFFLED_ROWS, _RELIED_SHARE, _MOST_LEEWAY = 300, 0.02, 10.0
 
 
@@ -30,9 +35,7 @@ def assemble(data: TrainingSet, rows: Ints | slice, plan: Plan, fitted: Fitted) 
         labels.positive,
     )
     if labels.classes is None:
-        if _is_only_a_smoother(data, plan):
-            return replace(model, reach=Reach.fit(model.points(inputs)))
-        return model
+        return replace(model, reach=_regressors_reach(data, plan, model, inputs))
     if model.reach is None and plan.recipe.degree > 1:
         model = replace(model, reach=Reach.fit(model.points(inputs), margin=MARGIN))
     link = _link(data, rows, plan, model)
@@ -60,13 +63,20 @@ def _leeway(model: Model, link: Link, inputs: Floats) -> Floats:
     return leeway
 
 
-def _is_only_a_smoother(data: TrainingSet, plan: Plan) -> bool:
-    """A high degree that validation chose for a noisy table says nothing of what lies beyond it."""
-    recipe = plan.recipe
-    # A law that is taken from the rows ends with them, and its polynomials soar just past that.
-    lawless = recipe.inputs == "standardized" or "empirical" in data.law(recipe.inputs).families
-    chosen = data.spec.degree is None and recipe.degree > 2 and lawless
-    return bool(chosen and plan.outcome and plan.outcome.loss > 1e-3 * data.targets.var())
+def _regressors_reach(data: TrainingSet, plan: Plan, model: Model, inputs: Floats) -> Reach | None:
+    """A high degree that validation chose says little of what lies beyond the rows.
+
+    None where the polynomial is exact, or is of a low degree, or has a law that bounds it.
+    """
+    law, degree = model.law, model.polynomial.basis.degree
+    lawless = law.name == "standardized" or "empirical" in law.families
+    if not (plan.outcome and lawless) or data.spec.degree is not None:
+        return None
+    squares = plan.outcome.loss ** (2 if data.spec.loss == "l1" else 1)
+    left = squares / (data.targets.var() or 1.0)
+    if any(degree <= highest and left <= most for highest, most in _TRUSTED):
+        return None
+    return tame_reach(model.polynomial, model.points(inputs), beyond=left <= _NOISY_SHARE)
 
 
 def _link(data: TrainingSet, rows: Ints | slice, plan: Plan, model: Model) -> Link:

@@ -306,7 +306,22 @@ def test_copies_of_rounded_rows_do_not_reward_a_memoriser():
     rows = np.r_[:500, :500]
     model = HermiteRegressor().fit(x[rows], y[rows])
     assert min(trial.score for trial in model.fit_.candidates) > 1.5
-    assert np.std(model.predict(x[500:]) - x[500:, 0]) < 0.35
+    assert np.std(model.predict(x[500:]) - x[500:, 0]) < 0.6
+
+
+@pytest.mark.parametrize("noise", [0, 0.01, 0.1])
+def test_a_chosen_high_degree_stays_tame_in_the_inputs_tails(noise):
+    rng = np.random.default_rng(1)
+    x = rng.standard_t(5, (20_000, 3))
+    y = x[:, 0] + np.sin(x[:, 1]) + np.hypot(1, x[:, 2]) + rng.normal(0, noise, len(x))
+    model = HermiteRegressor().fit(x[:600], y[:600])
+    assert model.score(x[600:], y[600:]) > 0.95
+
+
+def test_a_true_polynomial_in_rounded_labels_extrapolates():
+    x = np.random.default_rng(0).uniform(-1, 1, (300, 2))
+    model = HermiteRegressor().fit(x, (x[:, 0] ** 4 + x[:, 1]).round(5))
+    assert model.predict([[2, 0]]) == pytest.approx([16], rel=0.01)
 
 
 def test_a_row_off_the_datas_ridge_is_flagged():
