@@ -32,3 +32,7 @@ class OutOfTime(FitTooLarge):
 
 class InvalidCell(InvalidData, TypeError):
     """A cell that is no number, text, Boolean or date. scikit-learn expects a TypeError."""
+
+
+def invalid_option(field: str, complaint: str) -> InvalidSpec:
+    return InvalidSpec("invalid_option", f"`{field}` {complaint}.", field)

@@ -35,10 +35,8 @@ class _HermiteEstimator(BaseEstimator):  # type: ignore[misc]
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
         table = self._checked(X, reset=True)
-        control = Control(threads=configured_threads)
-        fit = fit_model(
-            table, self._labels(y), self._spec(), sample_weight, control, "y", judge_pinned=False
-        )
+        labels, spec, control = self._labels(y), self._spec(), Control(threads=configured_threads)
+        fit = fit_model(table, labels, spec, sample_weight, control, "y", judge=not spec.is_pinned)
         self.model_, self.fit_, self.metrics_ = fit.model, fit.summary, fit.metrics
         self.warnings_ = fit.warnings
         self._columns = _column_places(table, fit.model.features)

@@ -21,7 +21,7 @@ from learner.selection.training import train
 from learner.selection.training_set import TrainingSet
 from learner.spec import FitSpec, InputLaw
 
-_ALL = slice(None)
+_ALL, _NONE = slice(None), np.empty(0, np.int64)
 _SEARCH_SHARE_OF_TIME = 0.7
 # Coefficients that validation chose need no more digits than validation can see.
 _REFIT_TOLERANCE = {"logistic": 1e-5}
@@ -43,9 +43,9 @@ def fit_model(
     control: Control = Control(),  # noqa: B008
     target: str = "label",
     *,
-    judge_pinned: bool = True,
+    judge: bool = True,
 ) -> Fit:
-    """A pinned request is solved on all rows; `judge_pinned` adds a second fit, for its metrics."""
+    """The model is fitted to all rows. To `judge` it takes one more fit, with some held out."""
     control = control.within(spec.time_limit)
     control.progress(0, "reading")
     with blas_threads(1):
@@ -55,8 +55,8 @@ def fit_model(
         n_rows, n_inputs = data.inputs.shape
         check_cost(spec, n_rows, n_inputs, data.labels.n_outputs, control.memory, caps)
         if spec.is_pinned or np.count_nonzero(data.weights) < 2:
-            return _fit_pinned(data, pinned_plan(spec, laws[0]), control, judge_pinned)
-        return _fit_searched(data, laws, control)
+            return _fit_pinned(data, pinned_plan(spec, laws[0]), control, judge)
+        return _fit_searched(data, laws, control, judge)
 
 
 def _fit_pinned(data: TrainingSet, plan: Plan, control: Control, judge: bool) -> Fit:
@@ -76,9 +76,9 @@ def _fit_pinned(data: TrainingSet, plan: Plan, control: Control, judge: bool) ->
     return _report(data, plan, fitted, model, metrics, metric_notices(metrics))
 
 
-def _fit_searched(data: TrainingSet, laws: list[InputLaw], control: Control) -> Fit:
+def _fit_searched(data: TrainingSet, laws: list[InputLaw], control: Control, judge: bool) -> Fit:
     rng = np.random.default_rng(data.spec.seed)
-    building, testing = data.hold_out(rng)
+    building, testing = data.hold_out(rng) if judge else (np.flatnonzero(data.weights), _NONE)
     searching = control.part(0, 0.85).within(_SEARCH_SHARE_OF_TIME * control.seconds_left)
     plan = searched_plan(data, laws, building, rng, searching)
     recipe, folds = plan.recipe, plan.outcome.fits if plan.outcome else []
@@ -104,7 +104,7 @@ def _fit_searched(data: TrainingSet, laws: list[InputLaw], control: Control) -> 
     if len(testing):
         metrics = _judge(data, testing, assemble(data, building, plan, judged))
     model = assemble(data, rows, plan, fitted)
-    return _report(data, plan, fitted, model, metrics, metric_notices(metrics))
+    return _report(data, plan, fitted, model, metrics, metric_notices(metrics) if judge else [])
 
 
 def ending_notices(spec: FitSpec, report: SolverReport, *, timed_out: bool) -> list[Notice]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from learner import plain
 from learner.arrays import Array, Floats, Ints, Mask
-from learner.errors import InvalidData, InvalidSpec
+from learner.errors import InvalidData, invalid_option
 from learner.inputs.encoding import VALUE, Encoder
 from learner.inputs.extent import Extent, Reach, held
 from learner.inputs.labels import Labels, known_labels
@@ -89,7 +89,7 @@ class Model:
     def smoothed(self, rho: float) -> "Model":
         """With the noise operator of its law applied to the polynomial; 1 changes nothing."""
         if not 0 <= rho <= 1:
-            raise InvalidSpec("invalid_option", f"`rho` must be from 0 to 1; got {rho!r}.", "rho")
+            raise invalid_option("rho", f"must be from 0 to 1; got {rho!r}")
         resampling = self.law.name in ("independent", "ranks") and self.directions is None
         return replace(self, polynomial=self.polynomial.smoothed(rho, resampling=resampling))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Literal, get_args
 
-from learner.errors import InvalidSpec
+from learner.errors import invalid_option
 
 Label = bool | int | float | str
 Task = Literal["classification", "regression"]
@@ -38,7 +38,9 @@ class Marginal:
         _check_choice("marginals", family, get_args(Family))
         names = _FAMILY_PARAMETERS[str(family)]
         if set(entry) != {"column", "family", *names}:
-            raise _invalid("marginals", f"of family {family} need column, {' and '.join(names)}")
+            raise invalid_option(
+                "marginals", f"of family {family} need column, {' and '.join(names)}"
+            )
         first, second = (entry[name] for name in names)
         _check_number("marginals", first, -math.inf, part=names[0])
         floor = float(first) if family == "uniform" else 0.0  # type: ignore[arg-type]
@@ -91,9 +93,9 @@ class FitSpec:
         else:
             _check_choice("class_weight", self.class_weight, (None, "balanced"))
         if self.marginals and self.inputs not in ("auto", "independent"):
-            raise _invalid("marginals", f"imply inputs 'independent', not {self.inputs!r}")
+            raise invalid_option("marginals", f"imply inputs 'independent', not {self.inputs!r}")
         if len({marginal.column for marginal in self.marginals}) < len(self.marginals):
-            raise _invalid("marginals", "name one column twice")
+            raise invalid_option("marginals", "name one column twice")
 
     @property
     def is_pinned(self) -> bool:
@@ -103,13 +105,11 @@ class FitSpec:
         return self.loss != "auto" and law_given and numbers_given
 
 
-def _invalid(field: str, complaint: str) -> InvalidSpec:
-    return InvalidSpec("invalid_option", f"`{field}` {complaint}.", field)
-
-
 def _check_choice(field: str, value: object, choices: tuple[object, ...]) -> None:
     if value not in choices:
-        raise _invalid(field, f"must be one of {', '.join(map(repr, choices))}; got {value!r}")
+        raise invalid_option(
+            field, f"must be one of {', '.join(map(repr, choices))}; got {value!r}"
+        )
 
 
 def _check_number(
@@ -132,4 +132,4 @@ def _check_number(
     if high < math.inf:
         wanted += f" {'and below' if open_ends else 'to'} {high:g}"
     subject = f"needs {part} to be" if part else "must be"
-    raise _invalid(field, f"{subject} {wanted}; got {value!r}")
+    raise invalid_option(field, f"{subject} {wanted}; got {value!r}")

@@ -12,6 +12,7 @@ from learner.inputs.encoding import check_cells
 from learner.inputs.extent import Extent, Reach
 from learner.selection.growth import grow
 from learner.selection.recipe import Recipe, Sample
+from learner.solvers.factor import Factor
 
 
 def warm_up_prediction() -> None:
@@ -29,8 +30,9 @@ def warm_up() -> None:
     for precision in (np.float32, np.float64):
         design.transpose(weights[:, None], precision)
         design.rows(slice(None), weights, precision)
+        matrix = kernel_matrix(recurrence, 2, points, 0.5, Control(), precision)
+        Factor.of(matrix, weights, Control().threads)
     next(moment_grams(design, weights[:, None]))
-    kernel_matrix(recurrence, 2, points, 0.5, Control())
     kernel_diagonal(recurrence, 2, points)
     sample = Sample("standard_normal", recurrence, points, np.sin(points[:, :1]), weights)
     grow(sample, Recipe(sample.law, "l2", 2, 0.1, 0.5, sparse=True, n_terms=3), Control(), None)

@@ -7,7 +7,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 
-from service.web.parameters import Use
+from service.dependencies import Use
 from service.web.problems import problems
 
 router = APIRouter(tags=["health"])

@@ -59,10 +59,10 @@ class Design(ABC):
             rows = kept[start : start + height]
             yield rows, self.rows(rows, np.sqrt(weights[rows]), precision)
 
-    def column_sizes(self, weights: Floats) -> Floats:
+    def column_sizes(self, weights: Floats, precision: DTypeLike = np.float64) -> Floats:
         """Roughly the Gram matrix's diagonal, as a column, from one pass with random signs."""
         signs = np.random.default_rng(0).choice([-1.0, 1.0], (self.n_rows, 12))
-        sums = self.transpose(np.sqrt(weights)[:, None] * signs)
+        sums = self.transpose(np.sqrt(weights)[:, None] * signs, precision)
         sizes: Floats = (sums**2).mean(axis=1, keepdims=True)
         return np.where(sizes > 0, sizes, 1.0)
 

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from learner.arrays import Floats
-from learner.metrics import effective_rows
+from learner.intervals import effective_rows
 from learner.reports import Estimate
 
 Z = 1.959964

@@ -20,7 +20,7 @@ from learner.diagnostics.report import DegreeWeight, Quantile
 from learner.diagnostics.response import Response
 from learner.diagnostics.rows import Rows
 from learner.diagnostics.spectra.spectrum import Spectrum
-from learner.metrics import effective_rows, positive_mean, proportion
+from learner.intervals import effective_rows, positive_mean, proportion
 
 LEVELS = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 _CLOSE_SHARE = 1e-3

@@ -20,7 +20,7 @@ from learner.diagnostics.measure import Measure
 from learner.diagnostics.noise import DELTAS, model_sensitivity
 from learner.diagnostics.response import Response
 from learner.diagnostics.spectra.spectrum import Spectrum
-from learner.metrics import proportion
+from learner.intervals import proportion
 from learner.theory import walsh
 from learner.theory.bounds import Space, normal_density, sensitivity_per_area
 from learner.theory.crossings import STEPS, walk_circles

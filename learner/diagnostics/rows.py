@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from learner.arrays import Floats
-from learner.metrics import effective_rows
+from learner.intervals import effective_rows
 from learner.model import Model
 from learner.selection.splits import canonical_rows
 

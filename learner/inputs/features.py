@@ -55,7 +55,10 @@ class Feature:
             days: Floats = (column - np.datetime64(0, "s")) / np.timedelta64(1, "D")
             return days
         cells = column.tolist()
-        if all_of(cells, str | None):
+        if self.kind == "number" and all_of(cells, int | float | None):
+            with suppress(OverflowError):
+                return np.array(cells, np.float64)
+        if all_of(cells, str | bool | None):
             with suppress(ValueError, OverflowError):  # the loop below names the row
                 known = {cell: self._read_cell(cell) for cell in set(cells)}
                 return np.fromiter(map(known.__getitem__, cells), np.float64, len(cells))
@@ -108,7 +111,7 @@ def infer_feature(name: str, column: Array, categorical: bool) -> Feature:
     if not categorical and column.dtype.kind in "biufM":
         kinds: dict[str, Kind] = {"b": "boolean", "M": "date"}
         return Feature(name, kinds.get(column.dtype.kind, "number"))
-    cells = [cell for cell in column.tolist() if not is_missing(cell)]
+    cells = [cell for cell in column.tolist() if type(cell) is str or not is_missing(cell)]
     types = set(map(type, cells))
     if not categorical and not any(issubclass(own, str) for own in types):
         if types and types <= {bool, np.bool_}:

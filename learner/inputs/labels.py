@@ -137,7 +137,7 @@ def present_labels(column: Any) -> tuple[Array, Mask]:
         return cells[kept], kept
     if cells.dtype.kind in "biu":
         return cells, np.ones(len(cells), bool)
-    kept = np.array([not is_missing(cell) for cell in cells.tolist()], bool)
+    kept = np.array([type(cell) is str or not is_missing(cell) for cell in cells.tolist()], bool)
     return column_array(cells[kept].tolist()), kept
 
 

@@ -50,9 +50,10 @@ class Budget:
             hessians = shape.gram(min(rows, 6 * shape.n_terms + 500)) + cholesky_seconds(
                 shape.n_terms
             )
-            return float(
-                extra + 20 * (one_pass + 2e-8 * rows * (outputs - 1)) + 2 * outputs * hessians
-            )
+            # With few rows a term, L1 is left to the interior point method.
+            rounds = 6 if recipe.loss == "l1" and rows < 4 * shape.n_terms else 2
+            passes = 20 * (one_pass + 2e-8 * rows * (outputs - 1))
+            return float(extra + passes + rounds * outputs * hessians)
         if recipe.inputs in ("gaussian", "standard_normal", "boolean") and recipe.degree <= 4:
             passes = expected_passes(shape, rows, recipe.alpha / recipe.damping**recipe.degree)
             direct = min(direct, passes * one_pass)

@@ -16,7 +16,7 @@ _SETTLED = 1e-6
 def solve_by_cholesky(problem: Problem, control: Control, *, strict: bool, rough: bool) -> Solution:
     """With `strict`, raise `IllConditioned` rather than return fewer digits than the rows hold.
 
-    A `rough` answer is not refined.
+    A `rough` answer is not refined, or just once where the factor is in single precision.
     """
     design, weights = problem.design, problem.weights[:, None]
     (gram,) = problem.last.get(
@@ -26,12 +26,14 @@ def solve_by_cholesky(problem: Problem, control: Control, *, strict: bool, rough
     if strict and factor.weak:
         raise IllConditioned
     coefficients = factor.solve(design.transpose(weights * problem.targets))
-    if rough:
+    if rough and problem.precision == np.float64:
         return Solution(coefficients, SolverReport("cholesky", not factor.weak, 0))
     for refinements in range(1, _MAX_REFINEMENTS + 1):
         residuals = problem.targets - design.apply(coefficients)
         step = factor.solve(design.transpose(weights * residuals) - problem.penalty * coefficients)
         coefficients += step
+        if rough:
+            return Solution(coefficients, SolverReport("cholesky", not factor.weak, 1))
         size = max(np.abs(factor.norms * coefficients).max(), 1e-6)  # the targets are of size 1
         if np.abs(factor.norms * step).max() <= _SETTLED * size:
             return Solution(coefficients, SolverReport("cholesky", True, refinements))

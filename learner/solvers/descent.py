@@ -284,4 +284,4 @@ class Descent:
     def _column_sizes(self) -> Floats:
         if self.orthonormal:
             return np.ones((self.design.n_terms, 1))
-        return self.design.column_sizes(self.problem.weights)
+        return self.design.column_sizes(self.problem.weights, self.precision)

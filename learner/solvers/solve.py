@@ -34,7 +34,7 @@ from learner.spec import Loss
 
 _MAX_PASSES = 5000
 # A Hessian only steers the steps, while a Gram matrix decides the answer.
-_LEAST_SINGLE_PENALTY = {"l2": 1e-4, "logistic": 1e-6}
+_LEAST_SINGLE_PENALTY = {"l2": 3e-6, "logistic": 1e-9}
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from learner.streaming.passes import refit
 from learner.streaming.spool import Spool
 
 _SAMPLE_SHARE_OF_TIME = 0.5
-_SAMPLES_OWN_NOTICES = ("no_metrics", "rare_class", "weak_class", "not_converged", "time_limit")
+_SAMPLES_OWN_NOTICES = ("rare_class", "not_converged", "time_limit")
 
 
 @dataclass(frozen=True)
@@ -64,9 +64,7 @@ def fit_in_parts(
     sample, deal = draw_sample(parts, sample_size, spec.seed)
     dropped = unlabeled_notices(np.concatenate(deal.labelled), target, drop=spec.drop_unlabeled)
     choosing = control.part(0, 0.6).within(_SAMPLE_SHARE_OF_TIME * control.seconds_left)
-    chosen = fit_model(
-        sample.X, sample.y, spec, sample.weights, choosing, target, judge_pinned=False
-    )
+    chosen = fit_model(sample.X, sample.y, spec, sample.weights, choosing, target, judge=False)
     model, summary = chosen.model, chosen.summary
     shared = {field.name for field in fields(Recipe)} - {"n_terms"}
     recipe = Recipe(**{name: getattr(summary, name) for name in shared})

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from learner.arrays import Floats, Mask
-from learner.errors import InvalidData, InvalidSpec
+from learner.errors import InvalidData, invalid_option
 from learner.spec import MAX_DEGREE
 from learner.theory.bounds import Space, sensitivity_per_area
 
@@ -84,7 +84,7 @@ class Concept(ABC):
 
 def require(holds: object, field: str, complaint: str) -> None:
     if not holds:
-        raise InvalidSpec("invalid_option", f"`{field}` {complaint}.", field)
+        raise invalid_option(field, complaint)
 
 
 def check_count(field: str, value: int, most: float, least: int = 1) -> None:

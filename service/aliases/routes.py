@@ -3,8 +3,9 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Response
 
 from service.aliases.schemas import Alias, AliasPage, AliasRequest
+from service.dependencies import Use
 from service.storage.alias_catalog import NAME_PATTERN
-from service.web.parameters import Limit, Use
+from service.web.parameters import Limit
 from service.web.problems import BODY_FAULTS, problems
 from service.web.routing import JsonAnswer, StrictRoute, page_view, view
 

@@ -14,6 +14,7 @@ from service.datasets.schemas import (
     Upload,
 )
 from service.datasets.turns import IN_TURN
+from service.dependencies import Use
 from service.storage.catalog import Idempotency
 from service.storage.tables import DatasetRow
 from service.web.parameters import (
@@ -22,7 +23,6 @@ from service.web.parameters import (
     JsonIdempotency,
     Limit,
     OffsetCursor,
-    Use,
     cursor_at,
     offset_of,
 )

@@ -1,8 +1,9 @@
 from fastapi import APIRouter, Response
 
+from service.dependencies import Use
 from service.exports.schemas import ModelExport
 from service.models.schemas import Model
-from service.web.parameters import JsonIdempotency, Use
+from service.web.parameters import JsonIdempotency
 from service.web.problems import BODY_FAULTS, problems
 from service.web.routing import JsonAnswer, StrictRoute, view
 

@@ -6,10 +6,10 @@ from fastapi import APIRouter, File, Request, Response
 from fastapi.responses import StreamingResponse
 
 from service.datasets.turns import IN_TURN
+from service.dependencies import Use
 from service.file_predictions.logic import predict_file
 from service.file_predictions.schemas import PredictFile
 from service.file_predictions.writers import OUTPUTS, choose_output
-from service.web.parameters import Use
 from service.web.problems import BODY_FAULTS, problems
 from service.web.routing import StrictRoute
 

@@ -5,6 +5,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
+from service.dependencies import Use
 from service.encoding import to_json
 from service.errors import Malformed
 from service.inference_v2.logic import Inference, describe
@@ -19,7 +20,6 @@ from service.inference_v2.schemas import (
     ServerReady,
 )
 from service.predictions.direct_route import DirectRoute
-from service.web.parameters import Use
 from service.web.routing import JsonAnswer, parse_json, read_body
 
 JSON_LENGTH = "Inference-Header-Content-Length"

@@ -4,8 +4,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from learner.diagnostics import Diagnostics
+from service.dependencies import Use
 from service.models.schemas import Model, ModelPage, ModelSpec
-from service.web.parameters import IdCursor, JsonIdempotency, Limit, Use, WaitSeconds
+from service.web.parameters import IdCursor, JsonIdempotency, Limit, WaitSeconds
 from service.web.problems import BODY_FAULTS, problems
 from service.web.routing import JsonAnswer, StrictRoute, page_view, view
 

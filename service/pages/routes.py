@@ -6,8 +6,8 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import FileResponse, HTMLResponse
 from starlette.exceptions import HTTPException
 
+from service.dependencies import Use
 from service.pages.policy import HOME_HEADERS, REPORT_HEADERS
-from service.web.parameters import Use
 from service.web.problems import problems
 
 router = APIRouter()

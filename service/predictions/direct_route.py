@@ -14,7 +14,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from service.web.parameters import services_of
+from service.dependencies import services_of
 from service.web.routing import JSON, parse_json, read_body, require_media_type
 
 

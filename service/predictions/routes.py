@@ -2,6 +2,7 @@ from fastapi import APIRouter, Response
 
 from learner.diagnostics import Probability
 from learner.reports import Metrics
+from service.dependencies import Use
 from service.encoding import in_pieces
 from service.predictions.arranging import table_of
 from service.predictions.direct_route import DirectRoute
@@ -12,7 +13,7 @@ from service.predictions.schemas import (
     PredictRequest,
     ProbabilityRequest,
 )
-from service.web.parameters import Limit, OffsetCursor, Use, cursor_at, offset_of
+from service.web.parameters import Limit, OffsetCursor, cursor_at, offset_of
 from service.web.problems import BODY_FAULTS, problems
 from service.web.routing import JsonAnswer, StrictRoute
 

@@ -6,16 +6,10 @@ from typing import Annotated
 
 from fastapi import Depends, Header, Query, Request
 
-from service.services import Services, Shared
 from service.storage.catalog import Idempotency
 from service.storage.ids import ID_PATTERN
 
 MAX_WAIT_SECONDS = 60
-
-
-async def services_of(request: Request) -> Services:
-    shared: Shared = request.app.state.shared
-    return shared.services_of(request.scope["state"]["tenant"])
 
 
 async def _wait_seconds(
@@ -39,7 +33,6 @@ async def _json_idempotency(request: Request, key: "IdempotencyKey" = None) -> I
     return Idempotency(key, hashlib.sha256(await request.body()).hexdigest())
 
 
-Use = Annotated[Services, Depends(services_of)]
 WaitSeconds = Annotated[float, Depends(_wait_seconds)]
 IdempotencyKey = Annotated[
     str | None,

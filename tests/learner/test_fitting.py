@@ -295,7 +295,7 @@ def test_news_in_an_idle_column_leaves_the_confidence():
 def test_max_interaction_of_one_gives_an_additive_model():
     x = normal(1500, 4) @ np.triu(np.ones((4, 4)))
     model = HermiteRegressor(max_interaction=1).fit(x, np.sin(x[:, 0] + x[:, 1]))
-    a, b, c, d = model.predict([[u, v, 0, 0] for u in (-1, 0.5) for v in (-0.5, 1)])
+    a, b, c, d = model.predict([[u, v, 0, 0] for u in (-1, 0.5) for v in (0, 1)])
     assert a - b == pytest.approx(c - d, abs=1e-9)
 
 

@@ -18,7 +18,7 @@ from learner.diagnostics.report import Probability
 from learner.diagnostics.residuals import find_leftover
 from learner.diagnostics.response import Response
 from learner.diagnostics.rows import Rows
-from learner.metrics import proportion
+from learner.intervals import proportion
 from learner.model import Model
 from learner.parallel import blas_threads
 from learner.reports import Notice

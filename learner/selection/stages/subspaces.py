@@ -4,6 +4,7 @@ import numpy as np
 
 from learner.inputs.laws import WHITE_LAWS
 from learner.selection.explorer import Explorer
+from learner.selection.recipe import Recipe
 from learner.selection.subspace import pilot_of
 from learner.selection.validation import Outcome
 
@@ -19,9 +20,9 @@ def try_subspaces(explorer: Explorer) -> None:
         return
     degree, count = 4 if spec.degree is None else spec.degree, _likely_count(explorer, most)
     recipe = explorer.recipe(explorer.laws[0], explorer.sharp_loss, degree, 0.5, subspace=count)
-    while recipe.subspace > 1 and not explorer.affords(recipe):
+    while recipe.subspace > 1 and not _affords(explorer, recipe):
         recipe = explorer.reshaped(recipe, subspace=recipe.subspace - 1)
-    if not explorer.affords(recipe):
+    if not _affords(explorer, recipe):
         return
     rival = explorer.best
     best = _walk_count(explorer, explorer.allow_for_noise(explorer.run(recipe)), rival, most)
@@ -52,7 +53,7 @@ def _walk_count(explorer: Explorer, first: Outcome, rival: Outcome, most: int) -
     for step in (1,) if too_few else (-1, 1):
         while 1 <= best.recipe.subspace + step <= most:
             recipe = explorer.reshaped(best.recipe, subspace=best.recipe.subspace + step)
-            if not explorer.affords(recipe):
+            if not _affords(explorer, recipe):
                 break
             tried = explorer.run(recipe, best)
             if tried.loss > best.loss * (1 if step < 0 else 0.98):
@@ -63,3 +64,8 @@ def _walk_count(explorer: Explorer, first: Outcome, rival: Outcome, most: int) -
         if best is not first:
             break
     return best
+
+
+def _affords(explorer: Explorer, recipe: Recipe) -> bool:
+    """Under no law the pilot's directions are rough, and take several times as many turns."""
+    return explorer.affords(recipe, 1 if recipe.inputs in WHITE_LAWS else 0.3)

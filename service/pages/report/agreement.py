@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from learner.arrays import Ints
-from learner.metrics import effective_rows, proportion
+from learner.intervals import effective_rows, proportion
 from learner.reports import Estimate
 from service.pages.report.canvas import BLUE, GREY, TALL, chart, padded
 from service.pages.report.curves import columns
