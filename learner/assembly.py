@@ -15,9 +15,9 @@ from learner.selection.taming import tame_reach
 from learner.selection.training_set import TrainingSet
 from learner.spec import MAX_DEGREE
 
-_NOISY_SHARE = 1e-3
+_NOISY_SHARE, _CLOSE_SHARE = 1e-3, 1e-6
 # A degree extrapolates freely if it leaves at most this share of the labels' variance.
-_TRUSTED = ((2, np.inf), (3, _NOISY_SHARE), (6, 1e-6), (MAX_DEGREE, 1e-11))
+_TRUSTED = ((2, np.inf), (3, _NOISY_SHARE), (6, _CLOSE_SHARE), (MAX_DEGREE, 1e-11))
 _SHUFFLED_ROWS, _RELIED_SHARE, _MOST_LEEWAY = 300, 0.02, 10.0
 
 
@@ -35,7 +35,7 @@ def assemble(data: TrainingSet, rows: Ints | slice, plan: Plan, fitted: Fitted) 
         labels.positive,
     )
     if labels.classes is None:
-        return replace(model, reach=_regressors_reach(data, plan, model, inputs))
+        return _restrained(data, rows, plan, model)
     if model.reach is None and plan.recipe.degree > 1:
         model = replace(model, reach=Reach.fit(model.points(inputs), margin=MARGIN))
     link = _link(data, rows, plan, model)
@@ -63,20 +63,23 @@ def _leeway(model: Model, link: Link, inputs: Floats) -> Floats:
     return leeway
 
 
-def _regressors_reach(data: TrainingSet, plan: Plan, model: Model, inputs: Floats) -> Reach | None:
-    """A high degree that validation chose says little of what lies beyond the rows.
-
-    None where the polynomial is exact, or is of a low degree, or has a law that bounds it.
-    """
-    law, degree = model.law, model.polynomial.basis.degree
-    lawless = law.name == "standardized" or "empirical" in law.families
-    if not (plan.outcome and lawless) or data.spec.degree is not None:
-        return None
-    squares = plan.outcome.loss ** (2 if data.spec.loss == "l1" else 1)
-    left = squares / (data.targets.var() or 1.0)
+def _restrained(data: TrainingSet, rows: Ints | slice, plan: Plan, model: Model) -> Model:
+    """A high degree that validation chose says little of where there were no rows."""
+    if not plan.outcome or data.spec.degree is not None:
+        return model
+    labels, degree = data.targets[rows].clip(*data.tamed_range), model.polynomial.basis.degree
+    left = plan.outcome.loss ** (2 if data.spec.loss == "l1" else 1) / (labels.var() or 1.0)
     if any(degree <= highest and left <= most for highest, most in _TRUSTED):
-        return None
-    return tame_reach(model.polynomial, model.points(inputs), beyond=left <= _NOISY_SHARE)
+        return model
+    # Half of the labels' range to either side, and more the closer the fit is.
+    seen = data.targets[rows]
+    margin = np.ptp(seen) / 2 * max(1.0, np.sqrt(_CLOSE_SHARE / left))
+    bounds = np.array([seen.min() - margin, seen.max() + margin])
+    law, reach = model.law, None
+    if law.name == "standardized" or {"empirical", "stieltjes_wigert"} & set(law.families):
+        points = model.points(data.inputs[rows])
+        reach = tame_reach(model.polynomial, points, beyond=left <= _NOISY_SHARE)
+    return replace(model, reach=reach, bounds=bounds if bounds[0] < bounds[1] else None)
 
 
 def _link(data: TrainingSet, rows: Ints | slice, plan: Plan, model: Model) -> Link:

@@ -34,6 +34,8 @@ def describe_variables(model: Model) -> list[Variable]:
     law, names = model.law, model.encoder.names
     if law.knots is not None:
         names = [f"rank({name})" for name in names]
+    if law.logged is not None:
+        names = [f"log({name})" if at in law.logged else name for at, name in enumerate(names)]
     shift = np.zeros(len(names)) if law.shift is None else law.shift
     centred = [
         f"({name} {-by:+.10g})" if by else name for name, by in zip(names, shift, strict=True)

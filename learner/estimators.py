@@ -184,7 +184,7 @@ class HermiteClassifier(ClassifierMixin, _HermiteEstimator):  # type: ignore[mis
 
     def predict(self, X: Any) -> Array:
         inputs = self._inputs(X)
-        return self.classes_[self.model_.class_places(self.model_.scores(inputs), inputs)]
+        return self.classes_[self.model_.class_places(self.model_.scores(inputs))]
 
     def predict_proba(self, X: Any) -> Floats:
         inputs = self._inputs(X)
@@ -193,7 +193,7 @@ class HermiteClassifier(ClassifierMixin, _HermiteEstimator):  # type: ignore[mis
     def decision_function(self, X: Any) -> Floats:
         """With two classes, above 0 where `classes_[1]` is predicted."""
         inputs = self._inputs(X)
-        margins = self.model_.margins(self.model_.scores(inputs), inputs)
+        margins = self.model_.margins(self.model_.scores(inputs))
         return -margins if self.model_.positive == 0 else margins
 
     def _labels(self, y: Any) -> Array:

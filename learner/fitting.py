@@ -1,5 +1,6 @@
 """From a table and a request to a model: choose it, judge it, and refit it on all rows."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -80,7 +81,7 @@ def _fit_searched(data: TrainingSet, laws: list[InputLaw], control: Control, jud
     rng = np.random.default_rng(data.spec.seed)
     building, testing = data.hold_out(rng) if judge else (np.flatnonzero(data.weights), _NONE)
     searching = control.part(0, 0.85).within(_SEARCH_SHARE_OF_TIME * control.seconds_left)
-    plan = searched_plan(data, laws, building, rng, searching)
+    data, plan = _search(data, laws, building, rng, searching)
     recipe, folds = plan.recipe, plan.outcome.fits if plan.outcome else []
     # Terms grown on one fold of few rows are worth growing again on more.
     regrown = bool(recipe.n_terms) and len(folds) > 1
@@ -105,6 +106,20 @@ def _fit_searched(data: TrainingSet, laws: list[InputLaw], control: Control, jud
         metrics = _judge(data, testing, assemble(data, building, plan, judged))
     model = assemble(data, rows, plan, fitted)
     return _report(data, plan, fitted, model, metrics, metric_notices(metrics) if judge else [])
+
+
+def _search(
+    data: TrainingSet, laws: list[InputLaw], rows: Ints, rng: np.random.Generator, control: Control
+) -> tuple[TrainingSet, Plan]:
+    """A response to a lognormal input is often far smoother in its logarithm, so both are tried."""
+    if (logged := data.with_logs()) is None:
+        return data, searched_plan(data, laws, rows, rng, control)
+    plain = searched_plan(data, laws, rows, deepcopy(rng), control.part(0, 0.5))
+    if plain.loss > 1e-14 * data.targets.var() and not control.expired:
+        other = searched_plan(logged, laws, rows, rng, control.part(0.5, 1))
+        if other.loss < 0.9 * plain.loss:
+            return logged, other
+    return data, replace(plain, timed_out=control.expired)
 
 
 def ending_notices(spec: FitSpec, report: SolverReport, *, timed_out: bool) -> list[Notice]:

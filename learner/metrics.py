@@ -26,7 +26,7 @@ def measure(model: Model, inputs: Floats, values: Floats, weights: Floats) -> Me
         own = _regression_scores(scores[:, 0], values, weights)
         return Metrics(**vars(own), n_rows=len(values), baseline=baseline)
 
-    truth, guesses = values.astype(np.int64), model.class_places(scores, inputs)
+    truth, guesses = values.astype(np.int64), model.class_places(scores)
     chances = model.probabilities(scores, inputs)
     count = len(model.classes)
     shares = np.bincount(truth, weights, count)

@@ -37,6 +37,7 @@ class Model:
 
     With two classes the polynomial codes `classes[positive]` as +1; with more it has an output
     for each class. A row beyond `extent` is extrapolated; beyond `trust`, its probabilities fade.
+    A regressor's predictions keep within `bounds`, if it has them.
     """
 
     encoder: Encoder
@@ -50,6 +51,7 @@ class Model:
     link: Link | None = None
     threshold: float | None = None
     trust: Extent | None = None
+    bounds: Floats | None = None
 
     @cached_property
     def features(self) -> list[str]:
@@ -117,29 +119,29 @@ class Model:
             row = np.flatnonzero(~np.isfinite(scores).all(axis=1))[0] + 1
             detail = f"Row {row} is so far outside the training data that its prediction overflows."
             raise InvalidData("values_too_large", detail)
-        return scores
+        return scores if self.bounds is None else scores.clip(*self.bounds)
 
     def probabilities(self, scores: Floats, inputs: Floats) -> Floats:
-        """In the order of `classes`. Far outside the data they fade towards no opinion."""
+        """In the order of `classes`. Far outside the data they fade, but change no label."""
         if self.link is None or self.trust is None:
             detail = "A regression model has no probabilities; leave them out of `include`."
             raise InvalidData("not_a_classifier", detail, "include")
         chances, excess = self.link.probabilities(scores), self.trust.excess(inputs)
-        far, even = excess > 1, 1 / chances.shape[1]
+        far, threshold = excess > 1, self.threshold
+        even = 1 / chances.shape[1] if threshold is None else np.array([1 - threshold, threshold])
         chances[far] = even + (chances[far] - even) / np.minimum(excess[far, None], 1e3) ** 2
         return chances[:, ::-1] if self.positive == 0 else chances
 
-    def margins(self, scores: Floats, inputs: Floats) -> Floats:
+    def margins(self, scores: Floats) -> Floats:
         """Two classes: above 0 where the positive one is predicted. More: the largest wins."""
         if self.link is None or self.positive is None:
             return scores
         if self.threshold is None:
             return scores[:, 0] - self.link.cut
-        chances = self.probabilities(scores, inputs)[:, self.positive]
-        return chances - math.nextafter(self.threshold, 0)
+        return self.link.probabilities(scores)[:, 1] - math.nextafter(self.threshold, 0)
 
-    def class_places(self, scores: Floats, inputs: Floats) -> Ints:
-        margins = self.margins(scores, inputs)
+    def class_places(self, scores: Floats) -> Ints:
+        margins = self.margins(scores)
         if self.positive is None:
             places: Ints = margins.argmax(axis=1)
             return places
@@ -157,6 +159,8 @@ class Model:
         if self.directions is not None:
             slopes = slopes @ self.directions.T
         slopes, own = self.law.pull_back(slopes, inputs), self.encoder.roles == VALUE
+        if self.bounds is not None:
+            slopes[_at_either(self.bounds, self.scores(inputs))] = 0
         gradients = np.zeros((*slopes.shape[:2], len(self.features)))
         gradients[:, :, self.encoder.categories] = np.nan
         gradients[:, :, self.encoder.sources[own]] = slopes[:, :, own]
@@ -167,13 +171,13 @@ class Model:
         cells = read_rows(table, self.encoder.features)
         inputs = self.encoder.transform(cells)
         scores, far = self.scores(inputs), self.extent.excess(inputs) > 1
+        if self.bounds is not None:
+            far |= _at_either(self.bounds, scores)
         if inputs is not cells:  # complete numbers pass through as they are
             far |= self.encoder.unfamiliar(cells)
         outputs = 0 if scores.shape[1] == 1 else slice(None)
         return Prediction(
-            scores[:, 0]
-            if self.classes is None
-            else self._labels[self.class_places(scores, inputs)],
+            scores[:, 0] if self.classes is None else self._labels[self.class_places(scores)],
             far,
             self.probabilities(scores, inputs) if "probabilities" in include else None,
             scores[:, outputs] if "scores" in include else None,
@@ -183,3 +187,8 @@ class Model:
     @cached_property
     def _labels(self) -> Array:
         return column_array(self.classes)
+
+
+def _at_either(bounds: Floats, scores: Floats) -> Mask:
+    reached: Mask = (scores[:, 0] <= bounds[0]) | (scores[:, 0] >= bounds[1])
+    return reached

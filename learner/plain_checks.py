@@ -79,6 +79,9 @@ def checked_model(data: dict[str, Any], memory: int) -> Model:
     _check_extent(model.part("extent"), n_inputs)
     if model["trust"] is not None:
         _check_extent(model.part("trust"), n_inputs)
+    if model["bounds"] is not None:
+        low, high = model.floats("bounds", 2)
+        model.require("bounds", low < high and model["classes"] is None, "rise, for a regressor")
     _check_polynomial(model.part("polynomial"), n_variables, _check_outputs(model), memory)
 
     restored = Model.from_plain(data)
@@ -120,7 +123,9 @@ def _check_law(law: _Part, n_inputs: int) -> int:
         law.data["knots"] = [law.shaped("knots", own, (2, None)) for own in law["knots"]]
         for values, _ in law["knots"]:
             law.require("knots", len(values) and (np.diff(values) > 0).all(), "have rising values")
-    if any(law[key] is not None for key in ("shift", "scale", "mixing")):
+    if law["logged"] is not None:
+        law.ints("logged", 0, n_inputs - 1, None)
+    if any(law[key] is not None for key in ("shift", "scale", "mixing", "logged")):
         law.floats("shift", n_inputs)
         law.require("scale", law.floats("scale", n_inputs) > 0, "be positive")
     n_variables = n_inputs

@@ -5,7 +5,7 @@ from typing import Literal
 
 from learner.spec import InputLaw, Label, Loss, Task
 
-ScoreName = Literal["brier", "rmse", "mae"]
+ScoreName = Literal["brier", "log_loss", "rmse", "mae"]
 
 
 @dataclass(frozen=True)

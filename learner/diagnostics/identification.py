@@ -30,7 +30,9 @@ def identify(response: Response, rng: np.random.Generator) -> tuple[Measure, lis
     law, rows = response.model.law, response.rows
     if _fills_the_cube(rows):
         cube = fit_law("boolean", rows.inputs, rows.weights, ())
-        return Measure("boolean", cube, rows, known=True, independent=True), []
+        detail = "Each column has two values, so the figures hold on those and not between them."
+        notices = [Notice("law_rejected", detail)] * _is_declared(law)
+        return Measure("boolean", cube, rows, known=True, independent=True), notices
 
     samples, notices = _samples(rows, rng), []
     encoder = response.model.encoder
@@ -42,7 +44,7 @@ def identify(response: Response, rng: np.random.Generator) -> tuple[Measure, lis
         if all(_agrees(law, sample) for sample in samples):
             return claimed, []
         opening = f"The rows do not follow the law {law.name!r} that the model was fitted under"
-        if response.exact and claimed.known:
+        if response.exact and claimed.known and not _passes_through_levels(response):
             detail = (
                 f"{opening}. The fit is exact, so the figures hold under that law all the same."
             )
@@ -67,6 +69,21 @@ def identify(response: Response, rng: np.random.Generator) -> tuple[Measure, lis
     return Measure(
         _CLAIMS.get(name, "gaussian"), law, rows, name == "boolean", independent
     ), notices
+
+
+def _is_declared(law: Law) -> bool:
+    return law.name in ("standard_normal", "independent") and set(law.families) != {"empirical"}
+
+
+def _passes_through_levels(response: Response) -> bool:
+    """On a grid, a column's highest power fits all its levels, whatever lies between them."""
+    polynomial, rows = response.model.polynomial, response.rows
+    terms, sizes = polynomial.basis.terms, np.abs(polynomial.coefficients[:, 0]) / rows.scale
+    if response.model.directions is not None:
+        return False
+    levels = np.array([len(np.unique(column)) for column in rows.inputs[:_TESTED_ROWS].T])
+    highest = ((terms.powers > 0) & (terms.powers >= levels[terms.variables] - 1)).any(axis=1)
+    return bool((sizes[highest] > 1e-4).any())
 
 
 def as_standard_normal(measure: Measure) -> Measure | None:

@@ -12,11 +12,11 @@ from learner.basis.recurrence import Recurrence
 from learner.diagnostics.report import MeasureName
 from learner.diagnostics.rows import Rows
 from learner.inputs.laws import Law, fit_law
+from learner.inputs.marginals import UNIFORM_END
 from learner.model import Model
 
 N_GROUPS = 10
 _PRIOR_SHARE = 1e-3  # keeps a rare value's polynomial defined when its one row is left out
-_ROOT3 = np.sqrt(3.0)
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Measure:
     def turned_to(self, model: Model) -> "Measure":
         """The same Gaussian, with the model's learned directions as its first variables."""
         law, count = self.law, self.dimension
-        if self.name != "gaussian" or model.directions is None or model.law.knots is not None:
+        if self.name != "gaussian" or model.directions is None or not model.law.is_affine:
             return self
         corners = model.points(self.inputs_at(np.eye(count + 1, count, -1)))
         turn = np.linalg.qr(corners[1:] - corners[0], mode="complete")[0]
@@ -126,8 +126,10 @@ class Measure:
                 sd = log_sd(law, j)
                 inputs[:, j] = law.shift[j] * np.exp(sd * own - sd**2 / 2)
             else:
-                standard = own if family == "hermite" else _ROOT3 * (2 * ndtr(own) - 1)
+                standard = own if family == "hermite" else UNIFORM_END * (2 * ndtr(own) - 1)
                 inputs[:, j] = law.shift[j] + law.scale[j] * standard
+        if law.logged is not None:
+            inputs[:, law.logged] = np.exp(inputs[:, law.logged])
         return inputs
 
     @cached_property

@@ -83,11 +83,11 @@ def _share_of_rows(response: Response) -> Floats:
 def _halfspace(response: Response, measure: Measure) -> Region | None:
     """Exact, where the region is a halfspace."""
     model = response.model
-    bent = model.polynomial.basis.degree > 1 or model.law.knots is not None
+    bent = model.polynomial.basis.degree > 1 or not model.law.is_affine
     if bent or model.reach is not None or model.positive is None or model.threshold is not None:
         return None
     corners = measure.inputs_at(np.eye(measure.dimension + 1, measure.dimension, -1))
-    margins = model.margins(model.scores(corners), corners)
+    margins = model.margins(model.scores(corners))
     slope = max(float(np.linalg.norm(margins[1:] - margins[0])), 1e-300)
     depth = np.array([np.clip(float(margins[0]) / slope, -50, 50)])
     deltas = np.array(DELTAS)[:, None]

@@ -40,7 +40,7 @@ class Response:
         if model.positive is None:
             chosen: Mask = scores.argmax(axis=1)[:, None] == np.arange(self.rows.outputs)
             return chosen
-        return model.margins(scores, inputs)[:, None] > 0
+        return model.margins(scores)[:, None] > 0
 
     def signs(self, inputs: Floats) -> Floats:
         return np.where(self.inside(inputs), 1.0, -1.0)
@@ -53,7 +53,9 @@ class Response:
         law = self.model.law
         if law.mixing is not None or law.shift is None:
             return self, lambda inputs: inputs
-        bare = replace(self.model, law=replace(law, shift=None, scale=None, knots=None))
+        bare = replace(
+            self.model, law=replace(law, shift=None, scale=None, knots=None, logged=None)
+        )
         rows = replace(self.rows, inputs=law.transform(self.rows.inputs))
         return Response(bare, rows), law.transform
 

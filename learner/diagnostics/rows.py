@@ -40,7 +40,7 @@ class Rows:
         inputs, targets = inputs.take(order, axis=0), known.targets()[order]
         if model.classes is not None:
             return cls(inputs, targets, masses, classified=True)
-        centre = float(targets[0, 0] + masses @ (targets[:, 0] - targets[0, 0]))
+        centre = float(np.median(targets[:1001]))  # the mean of wild labels would round the rest
         scale = float(masses @ np.abs(targets[:, 0] - centre)) or 1.0
         return cls(inputs, (targets - centre) / scale, masses, False, centre, scale)
 

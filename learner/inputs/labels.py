@@ -146,14 +146,17 @@ def unlabeled_notices(kept: Mask, name: str, *, drop: bool) -> tuple[Notice, ...
         raise InvalidData("missing_label", f"No row has a label in {name!r}.", "target")
     if kept.all():
         return ()
-    rows = np.flatnonzero(~kept) + 1
-    more = f" and {len(rows) - 10:,} more" if len(rows) > 10 else ""
-    listed = ", ".join(f"row {row}" for row in rows[:10]) + more
+    listed = listed_rows(np.flatnonzero(~kept))
     if not drop:
         advice = "Fill it in, set `drop_unlabeled`, or choose another `target`."
         detail = f"The target {name!r} is missing (NaN) in {listed}. {advice}"
         raise InvalidData("missing_label", detail, "target")
     return (Notice("unlabeled_dropped", f"Dropped for lack of a label: {listed}."),)
+
+
+def listed_rows(places: Ints) -> str:
+    more = f" and {len(places) - 10:,} more" if len(places) > 10 else ""
+    return ", ".join(f"row {place + 1}" for place in places[:10]) + more
 
 
 def _check_finite(values: Floats, kept: Mask, name: str) -> None:

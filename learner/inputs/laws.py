@@ -1,7 +1,7 @@
 """The law of the inputs: a change of variables, and the polynomials orthonormal after it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import qr
@@ -9,6 +9,7 @@ from scipy.linalg import qr
 from learner.arrays import Floats, Ints, Mask
 from learner.basis.recurrence import Recurrence
 from learner.errors import InvalidData, InvalidSpec
+from learner.inputs.marginals import UNIFORM_END, check_support, declared_law
 from learner.spec import MAX_DEGREE, InputLaw, Marginal
 
 BOUNDED_LAWS = ("ranks", "boolean")
@@ -17,9 +18,9 @@ WHITE_LAWS = ("standard_normal", "gaussian", "boolean", "independent")
 
 _RANK_KNOTS = 512
 _ATOMS = 2048
+_LOWEST_SCORE = 10.0
 # Text files keep about six digits, so a direction with less spread than this is rounding.
 _SINGULAR_VARIANCE = 1e-10
-_ROOT3 = np.sqrt(3.0)
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class Law:
     """Variables are ((x - shift) / scale) @ mixing, where x is a rank if there are knots.
 
     `knots[i]` is two rows, values and their ranks, between which input i is interpolated. Variable
-    j stands for the input `origins[j]`, and its polynomials are of the kind `families[j]`.
+    j stands for the input `origins[j]`, and its polynomials are of the kind `families[j]`. For the
+    inputs in `logged`, x is the logarithm.
     """
 
     name: InputLaw
@@ -38,6 +40,11 @@ class Law:
     scale: Floats | None = None
     mixing: Floats | None = None
     knots: list[Floats] | None = None
+    logged: Ints | None = None
+
+    @property
+    def is_affine(self) -> bool:
+        return self.knots is None and self.logged is None
 
     def transform(self, inputs: Floats) -> Floats:
         if self.knots is not None:
@@ -45,6 +52,9 @@ class Law:
             inputs = np.array([np.interp(column, *knots) for column, knots in columns]).T
         if self.shift is None or self.scale is None:
             return inputs
+        if self.logged is not None:
+            inputs = np.array(inputs)
+            inputs[:, self.logged] = np.log(np.maximum(inputs[:, self.logged], self._floors))
         points = np.subtract(inputs, self.shift, order="C")
         if self.mixing is not None:
             return points @ (self.mixing / self.scale[:, None])
@@ -65,7 +75,17 @@ class Law:
                 for column, (values, ranks) in zip(inputs.T, self.knots, strict=True)
             ]
             gradients = gradients * np.array(slopes).T[:, None]
+        if self.logged is not None:
+            own = inputs[:, None, self.logged]
+            gradients[:, :, self.logged] /= np.where(own > self._floors, own, np.inf)
         return gradients
+
+    @property
+    def _floors(self) -> Floats:
+        """What stands in for a value of 0 or less, which has no logarithm."""
+        assert self.shift is not None and self.scale is not None
+        floors: Floats = np.exp(self.shift - _LOWEST_SCORE * self.scale)[self.logged]
+        return floors
 
 
 def fit_law(
@@ -74,8 +94,10 @@ def fit_law(
     weights: Floats,
     names: Sequence[str],
     marginals: Sequence[Marginal] = (),
+    *,
+    in_logs: bool = False,
 ) -> Law:
-    """`names` are the inputs', for `marginals` and for messages."""
+    """`names` are the inputs', for `marginals` and messages. `in_logs` is for lognormal ones."""
     count = inputs.shape[1]
     if name == "standard_normal":
         return Law(name, Recurrence.hermite(count), ["hermite"] * count, np.arange(count))
@@ -85,7 +107,7 @@ def fit_law(
     if name == "boolean":
         return _boolean(inputs, names)
     if name == "independent":
-        return _independent(inputs, weights, names, marginals)
+        return _independent(inputs, weights, names, marginals, in_logs)
     return _ranks(inputs, weights) if name == "ranks" else _standardized(inputs, weights)
 
 
@@ -182,14 +204,18 @@ def _ranks(inputs: Floats, weights: Floats) -> Law:
         parts.append(Recurrence.legendre(1).capped(np.array([len(values) - 1])))
         families.append("legendre")
     count = len(knots)
-    shift, scale = np.full(count, 0.5), np.full(count, 0.5 / _ROOT3)
+    shift, scale = np.full(count, 0.5), np.full(count, 0.5 / UNIFORM_END)
     return Law(
         "ranks", Recurrence.stack(parts), families, np.arange(count), shift, scale, knots=knots
     )
 
 
 def _independent(
-    inputs: Floats, weights: Floats, names: Sequence[str], marginals: Sequence[Marginal]
+    inputs: Floats,
+    weights: Floats,
+    names: Sequence[str],
+    marginals: Sequence[Marginal],
+    in_logs: bool,
 ) -> Law:
     mean, spread, _ = mean_and_spread(inputs, weights)
     scale = np.where(spread > 0, spread, 1.0)
@@ -197,11 +223,15 @@ def _independent(
     if unknown := sorted(declared.keys() - set(names)):
         detail = f"`marginals` names {unknown}, and the numeric features are {list(names)!s:.300}."
         raise InvalidSpec("unknown_column", detail, "marginals")
-    parts, families = [], []
+    parts, families, logged = [], [], []
     for place, name in enumerate(names):
         if name in declared:
-            _check_support(declared[name], inputs[:, place])
-            mean[place], scale[place], family, part = _declared(declared[name])
+            own = declared[name]
+            check_support(own, inputs[:, place])
+            if in_logs and own.family == "lognormal":
+                own = replace(own, family="normal")
+                logged.append(place)
+            mean[place], scale[place], family, part = declared_law(own)
         else:
             values, masses = _pooled(
                 *_atoms((inputs[:, place] - mean[place]) / scale[place], weights)
@@ -209,7 +239,10 @@ def _independent(
             family, part = "empirical", Recurrence.empirical(values, masses, MAX_DEGREE)
         parts.append(part)
         families.append(family)
-    return Law("independent", Recurrence.stack(parts), families, np.arange(len(mean)), mean, scale)
+    # A power above a grid's levels would fit them alike, and be anything between them.
+    recurrence = Recurrence.stack(parts).capped(_caps(inputs))
+    law = Law("independent", recurrence, families, np.arange(len(mean)), mean, scale)
+    return replace(law, logged=np.array(logged)) if logged else law
 
 
 def _pooled(values: Floats, masses: Floats) -> tuple[Floats, Floats]:
@@ -220,43 +253,3 @@ def _pooled(values: Floats, masses: Floats) -> tuple[Floats, Floats]:
     bins = np.unique((position * _ATOMS).astype(np.int64), return_inverse=True)[1]
     pooled = np.bincount(bins, masses).astype(np.float64)
     return np.bincount(bins, masses * values) / pooled, pooled
-
-
-def _declared(marginal: Marginal) -> tuple[float, float, str, Recurrence]:
-    first, second = marginal.parameters
-    if marginal.family == "normal":
-        return first, second, "hermite", Recurrence.hermite(1)
-    if marginal.family == "uniform":
-        return (
-            (first + second) / 2,
-            (second - first) / 2 / _ROOT3,
-            "legendre",
-            Recurrence.legendre(1),
-        )
-    if second > 5 or abs(first) > 200:
-        detail = f"The lognormal law of {marginal.column!r} is too wide: fit its logarithm instead."
-        raise InvalidSpec("invalid_option", detail, "marginals")
-    mean = np.exp(first + second**2 / 2)
-    return (
-        mean,
-        mean * np.sqrt(np.expm1(second**2)),
-        "stieltjes_wigert",
-        Recurrence.lognormal(second),
-    )
-
-
-def _check_support(marginal: Marginal, column: Floats) -> None:
-    low, high = marginal.parameters
-    outside = np.zeros(len(column), bool)
-    if marginal.family == "uniform":
-        margin = 1e-3 * (high - low)  # bounds such as 3.14 are typed short
-        outside = (column < low - margin) | (column > high + margin)
-    elif marginal.family == "lognormal":
-        outside = column <= 0
-    if outside.any():
-        raise InvalidData(
-            "outside_marginal",
-            f"The column {marginal.column!r} holds {column[outside][0]:g}, which its declared "
-            f"{marginal.family} law can't give. Correct the law or the cell.",
-            "marginals",
-        )

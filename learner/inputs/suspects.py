@@ -1,14 +1,15 @@
-"""Columns and classes that would make a good score misleading. They are named, never dropped."""
+"""Columns, classes and labels that would make a fit misleading. They are named, never dropped."""
 
 import numpy as np
 
 from learner.arrays import Floats
 from learner.inputs.features import Feature
-from learner.inputs.labels import Labels
+from learner.inputs.labels import Labels, listed_rows
 from learner.inputs.laws import two_valued
 from learner.reports import Notice
 
 FEW_OF_A_CLASS = 20
+_MOST_WILD_SHARE, _WILD_GAP, _FEWEST_VALUES = 0.05, 20.0, 10
 _FEWEST_ROWS, _JUDGED_ROWS, _MOST_NOTICES = 30, 2000, 10
 
 
@@ -48,6 +49,38 @@ def rare_classes(labels: Labels) -> list[Notice]:
         for label, count in zip(labels.classes, counts.tolist(), strict=True)
         if count < min(FEW_OF_A_CLASS, counts.max() / 10)
     ][:_MOST_NOTICES]
+
+
+def usual_range(values: Floats) -> tuple[float, float]:
+    """The labels' range, less a few that lie beyond a gap many times as wide as all the rest."""
+    ordered, few = np.sort(values), int(_MOST_WILD_SHARE * len(values))
+
+    def last_usual(outward: Floats, other_end: float) -> float:
+        spans, gaps = np.abs(outward[:-1] - other_end), np.abs(np.diff(outward))
+        wild = (gaps > _WILD_GAP * spans) & (spans > 0)
+        return float(outward[wild.argmax() if wild.any() else -1])
+
+    if len(values) < _FEWEST_ROWS or len(np.unique(ordered[few : -few - 1])) < _FEWEST_VALUES:
+        return float(ordered[0]), float(ordered[-1])
+    low = last_usual(ordered[few::-1], ordered[-few - 1])
+    return low, last_usual(ordered[-few - 1 :], low)
+
+
+def wild_labels(labels: Labels) -> list[Notice]:
+    """Such as the -999 of a failed run. `labels` are still in the user's order."""
+    if labels.classes is not None:
+        return []
+    low, high = usual_range(labels.values)
+    wild = (labels.values < low) | (labels.values > high)
+    if not wild.any():
+        return []
+    rows = listed_rows(np.flatnonzero(labels.kept)[wild])
+    detail = (
+        f"The labels lie from {low:.6g} to {high:.6g}, but for values such as "
+        f"{labels.values[wild][0]:.6g} in {rows}. Correct or remove those. Least squares would "
+        "follow them, so `loss` 'auto' takes 'l1'; the metrics and diagnostics still count them."
+    )
+    return [Notice("wild_labels", detail)]
 
 
 def _gives_away(column: Floats, values: Floats, labels: Labels) -> bool:

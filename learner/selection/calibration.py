@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from learner.arrays import Floats
 from learner.link import Link
@@ -44,6 +44,9 @@ def fit_link(
     usual_cut = 0.0 if binary else -0.6
     least_noise = 0.5 / (n_rows + 2)
 
+    share = float(weights @ (targets[:, 0] > 0)) if binary else 0.5
+    unit = float(np.clip(4 * min(share, 1 - share), 1e-4, 1))  # a rare class's loss is small
+
     def link_of(x: Floats) -> Link:
         noise = least_noise + (0.9 - least_noise) * float(expit(x[0]))
         above = float(np.exp(usual + x[1]))
@@ -61,11 +64,17 @@ def fit_link(
         by_noise = at.by_noise * (link.noise - least_noise) * expit(-x[0])
         prior = np.array([0.0, 1 / _SLOPE_DOUBT**2, 1 / _SLOPE_DOUBT**2, 2.0]) / n_rows
         gradient = np.array([by_noise, pulls - lower, lower, shift * free_cut]) + prior * x
-        return at.value + float(prior @ x**2) / 2, gradient
+        return (at.value + float(prior @ x**2) / 2) / unit, gradient / unit
 
     bounds = [(-12, 3), (-8, 8), (-8, 8), (-3, 3)]
     options = {"maxiter": 30, "ftol": 1e-5, "gtol": 1e-5}
-    start = np.array([-4.0, 0, 0 if binary else 1, 0])
+    start = np.array([-4.0 + np.log(unit), 0, 0 if binary else 1, 0])
+    if free_cut and unit < 0.2:
+        # Least squares leaves all of a rare class's scores within a sliver, far from 0.
+        mean = float(weights @ scores[:, 0])
+        slope = 1 / max(float(np.sqrt(weights @ (scores[:, 0] - mean) ** 2)), 1e-3)
+        start[1:3] = np.log(slope) - usual
+        start[3] = mean - logit(np.clip(share, 1e-6, 1 - 1e-6)) / slope
     return link_of(
         minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
     )

@@ -36,7 +36,7 @@ class Explorer:
         sample = validator.samples(laws[0])[0][0]
         self.n_rows, self.n_variables = sample.points.shape
         self.outputs = sample.targets.shape[1]
-        self.classifies = validator.score_name == "brier"
+        self.classifies = validator.classifies
         self.roomy = self.n_rows >= FEWEST_ROWS_TO_EXPLORE
         self.is_wide = self.n_variables > _MANY_VARIABLES
         self.found_gaussian = laws[0] == "gaussian" and len(laws) > 1
@@ -47,11 +47,7 @@ class Explorer:
         self._budget = Budget(
             self.n_rows, self.n_variables, self.outputs, len(validator.folds), control.memory
         )
-        spread = sample.targets - sample.targets.mean()
-        unit = np.abs(spread).mean() if validator.score_name == "mae" else (spread**2).mean()
-        shares = (sample.targets > 0).mean(axis=0)
-        # The constant's loss.
-        self.unit = float(shares @ (1 - shares) or 1.0) if self.classifies else float(unit)
+        self.unit = validator.constant_loss(sample.targets)
 
     @property
     def best(self) -> Outcome:

@@ -17,6 +17,7 @@ from learner.selection.validation import Outcome, Validator
 from learner.spec import DEFAULT_DAMPING, FitSpec, InputLaw
 
 _SEARCH_TOLERANCE = 1e-4
+_RARE_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Plan:
     outcome: Outcome | None = None
     trials: tuple[Trial, ...] = ()
     timed_out: bool = False
+
+    @property
+    def loss(self) -> float:
+        return self.outcome.loss if self.outcome else np.inf
 
 
 def candidate_laws(data: TrainingSet) -> list[InputLaw]:
@@ -71,7 +76,7 @@ def searched_plan(
         sample = data.sample(law, own, _SEARCH_TOLERANCE)
         return replace(sample, weights=sample.weights * rates.min() / rates[data.strata[own]])
 
-    validator = Validator(sample_of, folds, score_name(data))
+    validator = Validator(sample_of, folds, score_name(data), data.tamed_range)
     choice = search(validator, data.spec, laws, control)
     trials = tuple(
         Trial(
@@ -89,5 +94,7 @@ def searched_plan(
 
 def score_name(data: TrainingSet) -> ScoreName:
     if data.labels.classes is not None:
-        return "brier"
+        counts = np.bincount(data.strata, data.weights)
+        rare = len(counts) == 2 and counts.min() < _RARE_SHARE * counts.sum()
+        return "log_loss" if rare else "brier"
     return "mae" if data.spec.loss == "l1" else "rmse"

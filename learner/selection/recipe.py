@@ -116,7 +116,8 @@ class Sample:
             return LogLoss(self.targets, weights, recipe.label_noise)
         if recipe.loss == "l1":
             widths = np.quantile(np.abs(scores - self.targets), 0.75, axis=0)
-            return SmoothedL1(self.targets, weights, widths + 1e-3 * (self.targets.std() or 1.0))
+            spread = np.ptp(np.quantile(self.targets, [0.1, 0.9])) or self.targets.std() or 1.0
+            return SmoothedL1(self.targets, weights, widths + 4e-4 * spread)
 
         def squares(at: Floats) -> LossAt:
             slopes = 2 * weights[:, None] * (at - self.targets)

@@ -70,6 +70,7 @@ def _polish(explorer: Explorer) -> None:
 def _simplest_of_the_best(explorer: Explorer) -> Outcome:
     """Among those that validation can't tell from the best, the one of fewest parameters."""
     validator, best = explorer.validator, explorer.best
+    judged = [outcome for outcome in validator.outcomes.values() if not outcome.dropped]
     most = best.loss * max(0.004, 6 / len(best.losses))
     errors, negligible = 1.0 if len(best.losses) < 100 else 0.5, explorer.negligible
 
@@ -78,7 +79,7 @@ def _simplest_of_the_best(explorer: Explorer) -> Outcome:
         margin = min(errors * error, most)
         if not outcome.recipe.degree:  # on pure noise, one of many candidates wins by luck
             margin = max(margin, min(2 * error, 0.03 * best.loss))
-        return not outcome.dropped and outcome.loss <= best.loss + margin + negligible
+        return outcome.loss <= best.loss + margin + negligible
 
     def complexity(outcome: Outcome) -> tuple[float, int, float]:
         """A selected term was the best of many, and damped ones count for little."""
@@ -87,4 +88,4 @@ def _simplest_of_the_best(explorer: Explorer) -> Outcome:
         size += 2 * recipe.subspace * explorer.n_variables
         return size * (3 if recipe.inputs == "ranks" else 1), n_terms, outcome.loss
 
-    return min(filter(ties, validator.outcomes.values()), key=complexity)
+    return min(filter(ties, judged), key=complexity)

@@ -1,6 +1,6 @@
 """A user's table and labels, read, checked and ready for any candidate."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ from learner.arrays import Floats, Ints
 from learner.inputs.encoding import Encoder, check_cells
 from learner.inputs.labels import Labels, class_weights, encode_labels
 from learner.inputs.laws import Law, fit_law
-from learner.inputs.suspects import rare_classes, suspect_columns
+from learner.inputs.suspects import rare_classes, suspect_columns, usual_range, wild_labels
 from learner.inputs.table import read_table
 from learner.inputs.weights import usable_rows
 from learner.reports import Notice
@@ -30,6 +30,7 @@ class TrainingSet:
     row_weights: Floats
     warnings: list[Notice]
     n_rows: int  # before copies of a row were merged
+    in_logs: bool = False
     _laws: dict[InputLaw, tuple[Law, Floats]] = field(default_factory=dict)
 
     @classmethod
@@ -39,6 +40,9 @@ class TrainingSet:
         features, cells = read_table(table)
         labels = encode_labels(column, spec, target)
         warnings = list(labels.warnings)
+        if not spec.is_pinned and (wild := wild_labels(labels)):
+            warnings += wild
+            spec = replace(spec, loss="l1") if spec.loss == "auto" else spec
         if texts := [feature.name for feature in features if feature.kind == "text"]:
             warnings.append(Notice("text_ignored", f"Left out as ids or free text: {texts}."))
         features = [feature for feature in features if feature.kind != "text"]
@@ -65,6 +69,14 @@ class TrainingSet:
         return self.labels.targets()
 
     @cached_property
+    def tamed_range(self) -> tuple[float, float]:
+        """Wild labels are moved to its ends, wherever their size alone would decide."""
+        low, high = usual_range(self.labels.values)
+        if (low, high) == (self.labels.values.min(), self.labels.values.max()):
+            return -np.inf, np.inf
+        return low - (high - low) / 10, high + (high - low) / 10
+
+    @cached_property
     def weights(self) -> Floats:
         """Row weights times class weights."""
         return self.row_weights * class_weights(self.labels, self.row_weights, self.spec)
@@ -82,6 +94,12 @@ class TrainingSet:
 
     def hold_out(self, rng: np.random.Generator) -> tuple[Ints, Ints]:
         return hold_out(self.strata, self.weights, self.originals, rng)
+
+    def with_logs(self) -> "TrainingSet | None":
+        """The same rows, with lognormal columns as their logarithms; if the search may choose."""
+        lognormal = any(own.family == "lognormal" for own in self.spec.marginals)
+        free = lognormal and self.spec.degree is None
+        return replace(self, in_logs=True, _laws={}) if free else None
 
     def law(self, name: InputLaw) -> Law:
         return self._law_and_points(name)[0]
@@ -105,6 +123,7 @@ class TrainingSet:
         if name not in self._laws:
             # A search weighs only the labels: its rows are the sample that it validates on.
             weights = self.row_weights if self.spec.is_pinned else np.ones(len(self.inputs))
-            law = fit_law(name, self.inputs, weights, self.encoder.names, self.spec.marginals)
+            names, marginals = self.encoder.names, self.spec.marginals
+            law = fit_law(name, self.inputs, weights, names, marginals, in_logs=self.in_logs)
             self._laws[name] = law, law.transform(self.inputs)
         return self._laws[name]

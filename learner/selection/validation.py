@@ -61,7 +61,8 @@ class Validator:
     """`sample_of` gives any rows in any law's variables.
 
     A classifier is scored by Brier's rule after calibration: it is as smooth as the log loss, as
-    bounded as the error, and fair between losses whose scores mean different things.
+    bounded as the error, and fair between losses whose scores mean different things. Where one of
+    two classes is rare, it hardly tells a good ranking from none, so the log loss is used.
     """
 
     def __init__(
@@ -69,8 +70,10 @@ class Validator:
         sample_of: Callable[[InputLaw, Ints], Sample],
         folds: Sequence[tuple[Ints, Ints]],
         score_name: ScoreName,
+        tamed_range: tuple[float, float],
     ) -> None:
         self._sample_of, self.folds, self.score_name = sample_of, folds, score_name
+        self._range = tamed_range if score_name == "mae" else (-np.inf, np.inf)
         self._samples: dict[InputLaw, list[tuple[Sample, Sample]]] = {}
         self.outcomes: dict[Recipe, Outcome] = {}
 
@@ -85,6 +88,26 @@ class Validator:
     @property
     def best(self) -> Outcome:
         return min(self.outcomes.values(), key=lambda outcome: outcome.loss)
+
+    @property
+    def classifies(self) -> bool:
+        return self.score_name in ("brier", "log_loss")
+
+    def class_losses(self, chances: Floats, targets: Floats) -> Floats:
+        misses = np.abs(chances - (targets > 0)).clip(0, 1 - 1e-15)
+        parts = misses**2 if self.score_name == "brier" else -np.log1p(-misses)
+        losses: Floats = parts.sum(axis=1)
+        return losses
+
+    def constant_loss(self, targets: Floats) -> float:
+        if self.classifies:
+            return float(self.class_losses((targets > 0).mean(axis=0), targets).mean()) or 1.0
+        spread = self.tamed(targets) - self.tamed(targets).mean()
+        return float((np.abs(spread) if self.score_name == "mae" else spread**2).mean())
+
+    def tamed(self, values: Floats) -> Floats:
+        """A wild label adds the same to every candidate's absolute error, and drowns the rest."""
+        return values.clip(*self._range)
 
     def run(self, recipe: Recipe, control: Control, warm: Outcome | None = None) -> Outcome:
         if recipe not in self.outcomes:
@@ -118,13 +141,14 @@ class Validator:
         targets, link = np.vstack([own.targets for own in checked]), None
         weights = np.concatenate([own.weights for own in checked])
         relinked = partial(fit_link, scores, targets, weights, recipe.loss)
-        if self.score_name == "brier":
+        if self.classifies:
             np.nan_to_num(scores, copy=False).clip(-1e6, 1e6, out=scores)
             link = relinked(0.0 if recipe.loss == "logistic" else None)
             chances = link.probabilities(scores)[:, -targets.shape[1] :]
-            losses = ((chances - (targets > 0)) ** 2).sum(axis=1)
+            losses = self.class_losses(chances, targets)
         else:
-            errors = np.nan_to_num(np.abs(scores - targets)[:, 0], nan=np.inf).clip(0, 1e152)
+            misses = self.tamed(scores) - self.tamed(targets)
+            errors = np.nan_to_num(np.abs(misses)[:, 0], nan=np.inf).clip(0, 1e152)
             losses = errors if self.score_name == "mae" else errors**2
         weights = weights / weights.sum()
         return Outcome(

@@ -33,6 +33,7 @@ from learner.solvers.smoothed_l1 import solve_by_smoothing
 from learner.spec import Loss
 
 _MAX_PASSES = 5000
+_FARTHEST_LABEL = 1e9
 # A Hessian only steers the steps, while a Gram matrix decides the answer.
 _LEAST_SINGLE_PENALTY = {"l2": 3e-6, "logistic": 1e-9}
 
@@ -69,10 +70,12 @@ def solve(
     centre, scale = _location_and_scale(targets, weights, objective.loss)
     if start is not None:
         start = np.vstack([start[:1] - centre, start[1:]]) / scale
-    design = SplitDesign(basis, points, control.threads)
+    design, scaled = SplitDesign(basis, points, control.threads), (targets - centre) / scale
+    if objective.loss == "l1":  # only a far label's side counts, and its size would take the digits
+        scaled = scaled.clip(-_FARTHEST_LABEL, _FARTHEST_LABEL)
     problem = Problem(
         design,
-        (targets - centre) / scale,
+        scaled,
         weights,
         objective.alpha * (scale if objective.loss == "l1" else 1.0),
         roughness_by_degree(basis.degrees, objective.damping),

@@ -41,7 +41,7 @@ EXAMPLE: dict[str, Any] = {
             "recurrence": _HERMITE,
             "families": ["hermite"],
             "origins": [0],
-            **dict.fromkeys(["shift", "scale", "mixing", "knots"]),
+            **dict.fromkeys(["shift", "scale", "mixing", "knots", "logged"]),
         },
         "polynomial": {
             "recurrence": _HERMITE,
@@ -51,6 +51,6 @@ EXAMPLE: dict[str, Any] = {
         },
         "extent": {"middle": [0.0], "half_widths": [4.0], "centre": [0.0], "shape": [[]]},
         **dict.fromkeys(["directions", "reach", "classes", "positive", "link"]),
-        **dict.fromkeys(["threshold", "trust"]),
+        **dict.fromkeys(["threshold", "trust", "bounds"]),
     },
 }

@@ -66,6 +66,7 @@ class ExportedLaw(RequestBody):
     scale: Vector | None
     mixing: Matrix | None
     knots: Many[Matrix] | None
+    logged: Indices | None = Field(description="The inputs whose logarithm is x.")
 
 
 class ExportedReach(RequestBody):
@@ -122,6 +123,7 @@ class ExportedModel(RequestBody):
     link: ExportedLink | None
     threshold: float | None
     trust: ExportedExtent | None = Field(description="Beyond it, probabilities fade.")
+    bounds: Vector | None = Field(description="A regressor's least and greatest prediction.")
 
 
 class ModelExport(RequestBody):

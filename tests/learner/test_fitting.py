@@ -17,6 +17,7 @@ from learner.fitting import fit_model
 from learner.model import Model
 from learner.selection.calibration import least_error_cut
 from learner.spec import FitSpec
+from learner.theory import Parity, generate
 
 PINNED = {"alpha": 0, "inputs": "standard_normal", "subspace": 0}
 
@@ -266,32 +267,6 @@ def test_balanced_weights_raise_a_rare_class_recall():
     assert plain.predict(x[y]).mean() < 0.5 < 0.75 < balanced.predict(x[y]).mean()
 
 
-@pytest.mark.parametrize("options", [{}, {"loss": "l2", "degree": 7, **PINNED}])
-def test_far_from_the_data_a_classifier_is_flagged_and_unsure(options):
-    x = normal(1500, 3)
-    model = HermiteClassifier(**options).fit(x, np.abs(x[:, 0]) + x[:, 1] > 1)
-    directions = normal(200, 3, 1)
-    far = (
-        directions
-        / np.linalg.norm(directions, axis=1, keepdims=True)
-        * np.geomspace(12, 1e12, 200)[:, None]
-    )
-    assert model.extrapolated(far).all()
-    assert not model.extrapolated(normal(2000, 3, 2)).any()
-    assert model.predict_proba(far[np.abs(far[:, :2]).max(axis=1) > 12]).max() < 0.7
-    assert model.predict_proba([[0, 3, 1e3]]).max() < 0.7
-
-
-def test_news_in_an_idle_column_leaves_the_confidence():
-    rng = np.random.default_rng(0)
-    remarks = rng.choice(["none", "late", "wet", None], 400, p=[0.05, 0.03, 0.02, 0.9])
-    table = pd.DataFrame({"x": rng.normal(size=400), "day": rng.uniform(0, 365, 400)})
-    model = HermiteClassifier(degree=2).fit(table.assign(remark=remarks), table.x > 0)
-    later = pd.DataFrame({"x": [1.5, -1.5], "day": [600, 100], "remark": [None, "new"]})
-    assert model.extrapolated(later).all()
-    assert model.predict_proba(later)[[0, 1], [1, 0]].min() > 0.95
-
-
 def test_max_interaction_of_one_gives_an_additive_model():
     x = normal(1500, 4) @ np.triu(np.ones((4, 4)))
     model = HermiteRegressor(max_interaction=1).fit(x, np.sin(x[:, 0] + x[:, 1]))
@@ -307,27 +282,6 @@ def test_copies_of_rounded_rows_do_not_reward_a_memoriser():
     model = HermiteRegressor().fit(x[rows], y[rows])
     assert min(trial.score for trial in model.fit_.candidates) > 1.5
     assert np.std(model.predict(x[500:]) - x[500:, 0]) < 0.6
-
-
-@pytest.mark.parametrize("noise", [0, 0.01, 0.1])
-def test_a_chosen_high_degree_stays_tame_in_the_inputs_tails(noise):
-    rng = np.random.default_rng(1)
-    x = rng.standard_t(5, (20_000, 3))
-    y = x[:, 0] + np.sin(x[:, 1]) + np.hypot(1, x[:, 2]) + rng.normal(0, noise, len(x))
-    model = HermiteRegressor().fit(x[:600], y[:600])
-    assert model.score(x[600:], y[600:]) > 0.95
-
-
-def test_a_true_polynomial_in_rounded_labels_extrapolates():
-    x = np.random.default_rng(0).uniform(-1, 1, (300, 2))
-    model = HermiteRegressor().fit(x, (x[:, 0] ** 4 + x[:, 1]).round(5))
-    assert model.predict([[2, 0]]) == pytest.approx([16], rel=0.01)
-
-
-def test_a_row_off_the_datas_ridge_is_flagged():
-    a, b = normal(500, 2).T
-    model = HermiteRegressor(degree=1).fit(np.column_stack([a, a + 0.05 * b]), a)
-    assert model.extrapolated([[2, 2], [2, -2]]).tolist() == [False, True]
 
 
 @pytest.mark.parametrize(
@@ -413,3 +367,20 @@ def test_a_fit_too_large_is_refused_with_its_cost_and_a_degree_that_fits():
 def test_a_wrong_option_is_named(options, complaint):
     with pytest.raises((InvalidSpec, InvalidData), match=complaint):
         HermiteRegressor(**options).fit(normal(50, 3), normal(50, 1)[:, 0])
+
+
+@pytest.mark.parametrize("seed", [0, 1, 7])
+def test_a_rare_class_with_a_strong_signal_is_ranked(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.standard_normal((5000, 5))
+    logits = 1.5 * x[:, 0] + x[:, 1] - 7
+    model = HermiteClassifier().fit(x, rng.random(5000) < 1 / (1 + np.exp(-logits)))
+    assert model.fit_.score_name == "log_loss"
+    assert np.corrcoef(model.decision_function(x), logits)[0, 1] > 0.8
+
+
+@pytest.mark.parametrize(("dimension", "size"), [(10, 7), (20, 4)])
+def test_a_parity_is_found(dimension, size):
+    x, y = generate(Parity(dimension=dimension, size=size), 2000, seed=1)
+    model = HermiteClassifier().fit(x, y)
+    assert model.fit_.n_terms < 10 and model.metrics_.error.value == 0

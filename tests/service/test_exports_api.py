@@ -14,12 +14,14 @@ from service.exports.schemas import ExportedModel
 from service.models.schemas import Model
 
 PINNED = {"loss": "l2", "degree": 3, "alpha": 1e-3, "subspace": 0, "sparse": False}
+SEARCHED = {"degree": None, "alpha": None}
 NUMBERS = {"features": ["a", "b", "c"]}
 MIXED = {"features": ["a", "gappy", "colour", "flag", "day", "constant"], "degree": 2}
 LOGNORMAL = [{"column": "c", "family": "lognormal", "log_mean": 0, "log_sd": 0.5}]
 SPECS = {
     "normal": {**NUMBERS, "target": "y", "inputs": "standard_normal"},
     "declared": {**NUMBERS, "target": "y", "marginals": LOGNORMAL, "max_interaction": 1},
+    "logged": {"features": ["c"], "target": "wave", "marginals": LOGNORMAL} | SEARCHED,
     "ranks": {**MIXED, "target": "grade", "inputs": "ranks"},
     "mixed": {**MIXED, "target": "verdict", "inputs": "standardized", "positive_label": "fail"},
     "threshold": {**NUMBERS, "target": "verdict", "inputs": "gaussian", "threshold": 0.2},
@@ -43,6 +45,7 @@ def records(n_rows, seed, spread=1.0):
             "day": f"2024-02-{rng.integers(1, 29):02}",
             "constant": 1,
             "y": y,
+            "wave": float(np.sin(2 * c) + noise / 100),
             "verdict": "pass" if y > 0 else "fail",
             "grade": int(np.digitize(y, [-1, 1])),
         }
@@ -92,6 +95,11 @@ def test_the_documented_evaluation_agrees_with_the_service(api, models, exports,
     assert predictions.tolist() == pytest.approx(answer["predictions"])
     if "probabilities" in answer:
         np.testing.assert_allclose(chances, answer["probabilities"], atol=1e-10)
+
+
+def test_logarithms_and_bounds_are_among_the_exports(exports):
+    model = exports["logged"]["model"]
+    assert model["law"]["logged"] == [0] and model["bounds"]
 
 
 def test_the_threshold_travels(api, exports):

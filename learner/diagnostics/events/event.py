@@ -57,7 +57,7 @@ class Event:
         model = response.model
         if self.label is None:
             return self.sign * (response.values(inputs)[:, 0] - self.level(response.rows))
-        margins, place = model.margins(model.scores(inputs), inputs), self._place(model)
+        margins, place = model.margins(model.scores(inputs)), self._place(model)
         if model.positive is None:
             behind: Floats = np.delete(margins, place, axis=1).max(axis=1) - margins[:, place]
             return behind

@@ -25,7 +25,7 @@ from learner.reports import Notice
 
 _COMMON, _SEEN = 50, 5  # counts of rows, on the rarer side of the event
 _CLOSE_SHARE, _TRUSTED_SHARE = 1e-3, 1e-6
-_TRUSTED_DEGREE = 3
+_TRUSTED_DEGREE, _FEWEST_TRUSTED_ROWS = 3, 500
 
 
 def event_probability(
@@ -136,13 +136,15 @@ def _extrapolates(
 ) -> bool:
     """Whether there is reason to trust the model and the law beyond the rows."""
     model = response.model
-    held_in = model.reach is not None or model.law.knots is not None
+    held_in = model.reach or model.law.knots or model.bounds is not None
     if held_in or predictor.local or "empirical" in measure.law.families:
         return False
     if response.exact or (predictor.refitted and response.unexplained[0] < _TRUSTED_SHARE):
         return True
     plain = predictor.refitted and model.polynomial.basis.degree <= _TRUSTED_DEGREE
-    return plain and not find_leftover(response, measure, control).shares
+    # Among few rows no pattern would show, however large.
+    plenty = len(response.rows) >= max(_FEWEST_TRUSTED_ROWS, 20 * response.n_parameters)
+    return plain and plenty and not find_leftover(response, measure, control).shares
 
 
 def _contradicts(found: Floats, observed: Floats) -> bool:

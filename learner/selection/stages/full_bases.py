@@ -62,6 +62,13 @@ def try_other_losses(explorer: Explorer) -> None:
         for plain in explorer.full.values():
             if plain.loss < 1.3 * least or plain.recipe.degree <= 2:
                 _with_loss(explorer, plain, "logistic", 1 if plain.loss == least else 0.5)
+        if explorer.spec.degree is None and not explorer.spec.subspace:
+            # Where a class is rare, no higher degree's score says how the plainest would do.
+            explorer.run(
+                explorer.recipe(
+                    explorer.laws[0], "logistic", 1, explorer.full[explorer.laws[0]].recipe.damping
+                )
+            )
     if explorer.classifies or explorer.roomy:
         _with_loss(explorer, best_of(explorer.full.values()), "l1", 0.25)
 

@@ -11,8 +11,13 @@ _GROWTH_DEGREE = 14
 
 
 def try_sparse_terms(explorer: Explorer) -> None:
-    """Where rows are few: the best few of all the terms up to a high degree."""
-    if not _may_select(explorer) or explorer.n_rows > _FEW_ROWS or explorer.classifies:
+    """The best few of all the terms up to a high degree: where rows are few, or on the cube.
+
+    A parity has no weight below its own degree, so neither a climb nor growth would find it.
+    """
+    on_cube = explorer.laws[0] == "boolean"
+    few_rows = explorer.n_rows <= _FEW_ROWS and not explorer.classifies
+    if not _may_select(explorer) or not (few_rows or on_cube):
         return
     # Whitening mixes the columns, and a sparse polynomial would no longer look sparse.
     law: InputLaw = "standardized" if explorer.found_gaussian else explorer.laws[0]
@@ -20,7 +25,7 @@ def try_sparse_terms(explorer: Explorer) -> None:
     for degree in (2, 4, 7, 10, 14) if explorer.spec.degree is None else (explorer.spec.degree,):
         recipe = explorer.recipe(law, explorer.cheap_loss, degree, 0.5, sparse=True)
         recipe = replace(recipe, alpha=explorer.spec.alpha or 0.0)
-        if explorer.finished or not explorer.affords(recipe):
+        if explorer.finished or not explorer.affords(recipe, 1 if few_rows else 8):
             break
         tried = explorer.run(recipe)
         if best and tried.loss > 1.5 * best.loss:

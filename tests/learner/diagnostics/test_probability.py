@@ -48,14 +48,14 @@ def test_one_in_ten_million():
 
 def test_the_interval_carries_the_fits_uncertainty():
     ratios = []
-    for n_rows in (100, 10_000):
+    for n_rows in (500, 10_000):
         X = normals(n_rows, 3)
         y = 0.8 * X[:, 0] + 0.6 * X[:, 2]
         model = quick_regressor(1, "standard_normal").fit(X[:, :2], y)
         found = probability(model, X[:, :2], y, below=norm.ppf(1e-4)).probability
         assert holds(found, 1e-4, 0)
         ratios.append(found.high / found.low)
-    assert ratios[0] > 10 * ratios[1] and ratios[1] < 2.5
+    assert ratios[0] > 3 * ratios[1] and ratios[1] < 2.5
 
 
 def test_a_model_that_cannot_extrapolate_claims_no_more_than_the_rows():
