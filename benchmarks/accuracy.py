@@ -187,15 +187,18 @@ def compare_on_table(
 def tables(rng: Random, options: argparse.Namespace) -> list[bool]:
     ratios = []
     for name, frame, labels, classes in load_tables(options.tables):
-        ours, peer, seconds, model = compare_on_table(
-            frame, labels, classes, int(rng.integers(2**31))
-        )
+        seed = int(rng.integers(2**31))
+        ours, peer, seconds, model = compare_on_table(frame, labels, classes, seed)
         ratios.append(ours / peer)
         print(
             f"  {name:<33} ours {ours:8.4f}  boosting {peer:8.4f}  ratio {ratios[-1]:.2f}  "
             f"{seconds:4.1f} s  {chosen(model)}",
             flush=True,
         )
+        if (copies := frame.duplicated()).mean() > 0.05:
+            # Random folds test copies of training rows, and so reward remembering them.
+            ours, peer, _, _ = compare_on_table(frame[~copies], labels[~copies], classes, seed)
+            print(f"    its distinct rows, outside the mean: ratio {ours / peer:.2f}", flush=True)
     holds = statistics.geometric_mean(ratios) <= 1 and max(ratios) <= 1.5
     return [verdict(f"no worse than boosting, none above 1.5: {summary(ratios)}", holds)]
 
