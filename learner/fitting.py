@@ -12,7 +12,7 @@ from learner.coefficients import describe_directions
 from learner.control import Control
 from learner.cost import check_cost
 from learner.errors import OutOfTime
-from learner.metrics import measure, metric_notices
+from learner.metrics import allow_for_corners, measure, metric_notices
 from learner.model import Model
 from learner.parallel import blas_threads
 from learner.reports import FitSummary, Metrics, Notice, SolverReport
@@ -104,6 +104,8 @@ def _fit_searched(data: TrainingSet, laws: list[InputLaw], control: Control, jud
     metrics = None
     if len(testing):
         metrics = _judge(data, testing, assemble(data, building, plan, judged))
+        if plan.outcome and score_name(data) == "rmse":
+            metrics = allow_for_corners(metrics, plan.outcome.losses, plan.outcome.weights)
     model = assemble(data, rows, plan, fitted)
     return _report(data, plan, fitted, model, metrics, metric_notices(metrics) if judge else [])
 

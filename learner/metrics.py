@@ -49,6 +49,20 @@ def measure(model: Model, inputs: Floats, values: Floats, weights: Floats) -> Me
     )
 
 
+def allow_for_corners(metrics: Metrics, squared_errors: Floats, weights: Floats) -> Metrics:
+    """RMSE's upper end, and R^2's lower, are at least as wary as those of the validation rows.
+
+    With precise labels most of the squared error lies in a few rows at the edge of the data. The
+    held-out rows often have none of those, and the validation rows are several times as many.
+    """
+    validated, rmse, r2 = _mean(squared_errors, weights, math.sqrt), metrics.rmse, metrics.r2
+    if not (validated and rmse and validated.high > rmse.high):
+        return metrics
+    if r2 and (constant := metrics.baseline.rmse):
+        r2 = replace(r2, low=min(r2.low, 1 - (validated.high / constant.value) ** 2))
+    return replace(metrics, rmse=replace(rmse, high=validated.high), r2=r2)
+
+
 def metric_notices(metrics: Metrics | None) -> list[Notice]:
     """What a low overall error would hide: a class that is missed, or hardly tested."""
     if metrics is None:

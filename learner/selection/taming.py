@@ -12,6 +12,7 @@ from learner.polynomial import Polynomial
 
 _PROBES, _STEPS, _TAIL_ROWS = 12, 24, 16
 _MOST_SWELL, _MOST_STEEPNESS = 1.5, 3.0
+_NEAR, _MOST_STEEPENING = 0.2, 2.0
 _FARTHEST = 10.0  # times the distance from the median to the last row
 
 
@@ -47,8 +48,13 @@ def _last_tame(
         norms: Floats = np.linalg.norm(changes, axis=1)
         return norms
 
+    def slopes(places: Floats) -> Floats:
+        rates: Floats = sizes(np.diff(along(places), axis=0)) * span / np.diff(places)
+        return rates
+
     tail, start, span = line[-_TAIL_ROWS:], along(line[:1]), line[-1] - line[0]
-    most = sizes(along(np.r_[line[:: len(line) // _STEPS + 1], tail]) - start).max()
+    inner = line[:: len(line) // _STEPS + 1]
+    most = sizes(along(np.r_[inner, tail]) - start).max()
     swollen = sizes(along((tail[1:] + tail[:-1]) / 2) - start) > _MOST_SWELL * most
     if swollen.any():
         return float(tail[swollen.argmax()])
@@ -56,5 +62,9 @@ def _last_tame(
         return float(line[-1])
     shares = np.r_[0, np.geomspace(0.01, _FARTHEST - 1, _STEPS)]
     places = line[-1] + span * shares
-    steep = sizes(np.diff(along(places), axis=0)) > _MOST_STEEPNESS * most * np.diff(shares)
+    # A curve that is steep among the rows may go on so for a little way, where new rows do fall.
+    allowed = np.full(_STEPS, _MOST_STEEPNESS * most)
+    near = shares[1:] <= _NEAR
+    allowed[near] = np.maximum(allowed[near], _MOST_STEEPENING * slopes(inner).max())
+    steep = slopes(places) > allowed
     return float(places[steep.argmax() if steep.any() else -1])

@@ -43,6 +43,14 @@ def test_a_chosen_high_degree_stays_tame_in_the_inputs_tails(noise):
     assert model.score(x[600:], y[600:]) > 0.95
 
 
+def test_a_precise_fit_stays_precise_just_past_the_last_rows():
+    x = np.random.default_rng(0).uniform(-np.pi, np.pi, (20_000, 3))
+    y = np.sin(x[:, 0]) * (1 + 0.1 * x[:, 2] ** 4) + 7 * np.sin(x[:, 1]) ** 2
+    model = HermiteRegressor().fit(x[:400], y[:400])
+    past = ((x < x[:400].min(axis=0)) | (x > x[:400].max(axis=0))).any(axis=1)
+    assert model.predict(x[past]) == pytest.approx(y[past], abs=0.005)
+
+
 def test_a_true_polynomial_in_rounded_labels_extrapolates():
     x = np.random.default_rng(0).uniform(-1, 1, (300, 2))
     model = HermiteRegressor().fit(x, (x[:, 0] ** 4 + x[:, 1]).round(5))

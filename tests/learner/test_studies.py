@@ -74,3 +74,15 @@ def test_few_rows_claim_nothing_beyond_themselves():
     model = HermiteRegressor(marginals=UNIT_CUBE, degree=1).fit(x, response(x))
     level = np.quantile(response(FRESH), 0.998)
     assert probability(model, x, response(x), above=level).probability.high > 0.002
+
+
+def test_the_error_bar_allows_for_corners_that_no_held_out_row_reaches():
+    held = 0
+    for seed in range(12):
+        x = np.random.default_rng(seed).uniform([0.5, 0.05, 0.5], [1.5, 0.5, 2], (10_000, 3))
+        y = x[:, 2] / np.hypot(1 - x[:, 0] ** 2, 2 * x[:, 0] * x[:, 1])  # a resonance
+        model = HermiteRegressor(sparse=False, subspace=0).fit(x[:150], y[:150])
+        rmse = np.sqrt(np.mean((model.predict(x[150:]) - y[150:]) ** 2))
+        metrics = model.metrics_
+        held += rmse <= metrics.rmse.high and metrics.r2.low <= model.score(x[150:], y[150:])
+    assert held >= 10
