@@ -9,7 +9,7 @@ from learner.inputs.extent import MARGIN, MAX_JOINT_INPUTS, Extent, Reach
 from learner.link import Link
 from learner.model import Model
 from learner.selection.calibration import fit_link, least_error_cut
-from learner.selection.plan import Plan
+from learner.selection.plan import Plan, score_name
 from learner.selection.recipe import Fitted
 from learner.selection.taming import tame_reach
 from learner.selection.training_set import TrainingSet
@@ -67,12 +67,12 @@ def _restrained(data: TrainingSet, rows: Ints | slice, plan: Plan, model: Model)
     """A high degree that validation chose says little of where there were no rows."""
     if not plan.outcome or data.spec.degree is not None:
         return model
-    labels, degree = data.targets[rows].clip(*data.tamed_range), model.polynomial.basis.degree
-    left = plan.outcome.loss ** (2 if data.spec.loss == "l1" else 1) / (labels.var() or 1.0)
+    seen, degree = data.targets[rows], model.polynomial.basis.degree
+    variance = seen.clip(*data.tamed_range).var() or 1.0
+    left = plan.outcome.loss ** (2 if score_name(data) == "mae" else 1) / variance
     if any(degree <= highest and left <= most for highest, most in _TRUSTED):
         return model
     # Half of the labels' range to either side, and more the closer the fit is.
-    seen = data.targets[rows]
     margin = np.ptp(seen) / 2 * max(1.0, np.sqrt(_CLOSE_SHARE / left))
     bounds = np.array([seen.min() - margin, seen.max() + margin])
     law, reach = model.law, None

@@ -17,13 +17,14 @@ def steep_directions(response: Response) -> list[SteepDirection]:
     model, inputs = response.model, response.checked.inputs
     encoder, cells = model.encoder, inputs.shape[1] * response.rows.outputs
     rows = response.rows.first(int(np.clip(_MAX_CELLS // cells, 20, _MAX_ROWS)))
-    columns, spreads = encoder.sources[encoder.measured], inputs.std(axis=0)[encoder.measured]
+    every_spread = inputs.std(axis=0)
+    columns, spreads = encoder.sources[encoder.measured], every_spread[encoder.measured]
     listed = model.polynomial.coefficients.size * model.polynomial.basis.degree <= _MAX_DERIVATIVE
     if listed and model.law.knots is None:
         slopes = model.gradients(rows.inputs)[:, :, columns] * (spreads / rows.scale)
     else:
         rows = rows.first(response.affordable(0.05, least=0) // (len(columns) + 1) + 20)
-        slopes = _differences(response, rows.inputs, inputs.std(axis=0)) / rows.scale
+        slopes = _differences(response, rows.inputs, every_spread) / rows.scale
     if not slopes.any():
         return []
     slopes = (slopes * np.sqrt(rows.weights)[:, None, None]).reshape(-1, len(columns))

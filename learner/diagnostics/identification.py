@@ -77,10 +77,10 @@ def _is_declared(law: Law) -> bool:
 
 def _passes_through_levels(response: Response) -> bool:
     """On a grid, a column's highest power fits all its levels, whatever lies between them."""
-    polynomial, rows = response.model.polynomial, response.rows
-    terms, sizes = polynomial.basis.terms, np.abs(polynomial.coefficients[:, 0]) / rows.scale
     if response.model.directions is not None:
         return False
+    polynomial, rows = response.model.polynomial, response.rows
+    terms, sizes = polynomial.basis.terms, np.abs(polynomial.coefficients[:, 0]) / rows.scale
     levels = np.array([len(np.unique(column)) for column in rows.inputs[:_TESTED_ROWS].T])
     highest = ((terms.powers > 0) & (terms.powers >= levels[terms.variables] - 1)).any(axis=1)
     return bool((sizes[highest] > 1e-4).any())

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from learner.arrays import Array, Floats, Ints, Mask
-from learner.errors import InvalidData, InvalidSpec
+from learner.errors import InvalidData, InvalidSpec, invalid_option
 from learner.inputs.features import Feature, is_free_text, is_missing, parses
 from learner.inputs.spelling import folded
 from learner.inputs.table import column_array
@@ -62,8 +62,8 @@ def encode_labels(column: Any, spec: FitSpec, name: str = "label") -> Labels:
     if spec.task == "regression" or (spec.task == "auto" and _looks_real(cells, name)):
         _refuse_classifier_options(spec, name)
         if cells.dtype.kind not in "biuf" and not any(map(_is_numeral, cells[:100])):
-            detail = f"`task` is 'regression', but {name!r} holds labels such as {cells[0]!r:.60}."
-            raise InvalidSpec("invalid_option", f"{detail} Leave `task` out.", "task")
+            found = f"{name!r} holds labels such as {cells[0]!r:.60}"
+            raise invalid_option("task", f"is 'regression', but {found}. Leave `task` out")
         return Labels(_numbers(cells, kept, name), kept, warnings=warnings)
 
     classes, codes = _classes(cells)

@@ -8,7 +8,7 @@ import numpy as np
 from learner.arrays import Floats, Mask
 from learner.diagnostics.response import Response
 from learner.diagnostics.rows import Rows
-from learner.errors import InvalidData, InvalidSpec
+from learner.errors import InvalidData, InvalidSpec, invalid_option
 from learner.inputs.labels import known_labels
 from learner.model import Model
 from learner.spec import Label
@@ -30,7 +30,7 @@ class Event:
             detail = f"A {model.task} model needs {wanted}, and nothing else; got {given}."
             raise InvalidSpec("invalid_option", detail, given[-1] if given else allowed[0])
         if self.label is None and not math.isfinite(getattr(self, given[0])):
-            raise InvalidSpec("invalid_option", f"`{given[0]}` must be finite.", given[0])
+            raise invalid_option(given[0], "must be finite")
         if self.label is not None:
             self._place(model)
 

@@ -64,11 +64,8 @@ def try_other_losses(explorer: Explorer) -> None:
                 _with_loss(explorer, plain, "logistic", 1 if plain.loss == least else 0.5)
         if explorer.spec.degree is None and not explorer.spec.subspace:
             # Where a class is rare, no higher degree's score says how the plainest would do.
-            explorer.run(
-                explorer.recipe(
-                    explorer.laws[0], "logistic", 1, explorer.full[explorer.laws[0]].recipe.damping
-                )
-            )
+            law = explorer.laws[0]
+            explorer.run(explorer.recipe(law, "logistic", 1, explorer.full[law].recipe.damping))
     if explorer.classifies or explorer.roomy:
         _with_loss(explorer, best_of(explorer.full.values()), "l1", 0.25)
 
